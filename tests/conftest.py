@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import missing
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """A folder of other people's profiler output, which is not part of this project."""
+    folder = os.environ.get("TRACEKIT_SHARED")
+    if not folder:
+        missing("TRACEKIT_SHARED does not name the folder with the corpus")
+    return Path(folder).resolve()

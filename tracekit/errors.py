@@ -1,0 +1,21 @@
+"""The failures that tracekit reports. Only the command line turns them into text and an exit status."""
+
+
+class TracekitError(Exception):
+    """Bad usage or input. `hint` says what to do next."""
+
+    exit_status = 2
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\nhint: {self.hint}" if self.hint else self.message
+
+
+class MachineError(TracekitError):
+    """The machine lacks a driver, a permission or a package."""
+
+    exit_status = 3

@@ -1,0 +1,1 @@
+"""The recording: its schema, the counter vocabulary, and writing and opening it."""

@@ -1,0 +1,86 @@
+"""Outputs appear whole or not at all, and an existing one is never harmed by a failure."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from tracekit.errors import TracekitError
+from tracekit.model.recording import is_recording
+
+StrPath = str | os.PathLike[str]
+STANDARD_STREAM = "-"
+
+
+def check_output(path: Path, force: bool, inputs: Sequence[StrPath] = ()) -> None:
+    """Refuse, before any work, an output that would destroy something."""
+    if not os.path.lexists(path):
+        return
+    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
+        raise TracekitError(f"{path}: the output is also an input", "choose another output")
+    if path.is_dir() and not _only_recordings(path):
+        raise TracekitError(f"{path}: a folder that is not a recording is in the way", "choose another output")
+    if not force:
+        raise TracekitError(f"{path}: already exists", "choose another output, or replace it with --force")
+
+
+def _only_recordings(folder: Path) -> bool:
+    return is_recording(folder) or all(is_recording(child) for child in folder.iterdir())
+
+
+@contextmanager
+def staged(path: Path, force: bool, inputs: Sequence[StrPath] = ()) -> Iterator[Path]:
+    """Give a path at which to build a file or folder. It becomes `path` if the block ends well."""
+    try:
+        check_output(path, force, inputs)
+        target = path.resolve()
+        workshop = Path(tempfile.mkdtemp(prefix=".tracekit-", suffix=".partial", dir=target.parent))
+        try:
+            yield workshop / "new"
+            check_output(path, force)
+            _replace(workshop / "new", target, workshop / "old")
+        finally:
+            shutil.rmtree(workshop, ignore_errors=True)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _replace(new: Path, target: Path, aside: Path) -> None:
+    # A rename replaces a file in one step, but not a folder.
+    if target.exists() and (target.is_dir() or new.is_dir()):
+        target.rename(aside)
+    try:
+        new.replace(target)
+    except BaseException:
+        if aside.exists() and not target.exists():
+            aside.rename(target)
+        raise
+
+
+@contextmanager
+def output_stream(output: StrPath, force: bool, inputs: Sequence[StrPath] = ()) -> Iterator[BinaryIO]:
+    """Open standard output, a pipe or device, or a staged file."""
+    path = Path(output)
+    try:
+        if os.fspath(output) == STANDARD_STREAM:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif path.is_fifo() or path.is_char_device():
+            with path.open("wb") as stream:
+                yield stream
+        else:
+            with staged(path, force, inputs) as new, new.open("wb") as stream:
+                yield stream
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> TracekitError:
+    hint = "check that its folder exists, is writable and has room"
+    return TracekitError(f"{path}: cannot write: {error.strerror or error}", hint)

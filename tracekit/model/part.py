@@ -1,0 +1,46 @@
+"""One immutable part of a recording: what the manifest says of it, and its files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+Severity = Literal["info", "warning", "error"]
+
+
+class Diagnostic(NamedTuple):
+    input: str | None
+    severity: Severity
+    code: str
+    occurrences: int
+    message: str
+
+
+@dataclass
+class PartInfo:
+    """A part's entry in the manifest."""
+
+    input: str
+    format: str | None = None
+    command: list[str] | None = None
+    exit_status: int | None = None
+    host: str | None = None
+    rank: int | None = None
+    drivers: dict[str, str] = field(default_factory=dict)
+    # The Unix time at which the part's clock reads 0, if the source says so.
+    origin_ns: int | None = None
+    # The earliest and latest possible times, on the part's clock.
+    first_ns: int | None = None
+    last_ns: int | None = None
+    # What else the source says of the whole run. Never the environment.
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # Each table that has rows, with the size of its file in bytes.
+    tables: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Part:
+    folder: Path
+    info: PartInfo
+
+    def file(self, table: str) -> Path:
+        return self.folder / f"{table}.parquet"

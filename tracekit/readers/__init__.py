@@ -1,0 +1,42 @@
+"""A module per input format. Each recognises its files by content and fills one part."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+from tracekit.model.part import Part, PartInfo
+from tracekit.model.part_writer import PartWriter
+from tracekit.readers.source import Source
+
+# Modules of this package, in the order in which they are asked. The name is the part's `format`.
+FORMATS = ("chrome", "tables")
+
+
+class Reader(Protocol):
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source, part: PartWriter) -> None: ...
+
+
+def _reader(name: str) -> Reader:
+    return import_module(f"{__name__}.{name}")
+
+
+def recognise(source: Source) -> str | None:
+    return next((name for name in FORMATS if _reader(name).recognises(source)), None)
+
+
+def import_file(source: Source, folder: Path) -> Part:
+    """Read a foreign file into a new part in `folder`."""
+    if not source.head.strip():
+        raise source.error("the file is empty", "check that the program that wrote it has finished")
+    if (name := recognise(source)) is None:
+        hint = "tracekit reads recordings, Chrome JSON traces, and tables of launches or samples; see formats/"
+        raise source.error("not a format that tracekit knows", hint)
+    with PartWriter(folder, PartInfo(source.name, name)) as writer:
+        _reader(name).read(source, writer)
+        if source.cut_short:
+            writer.diagnose("warning", "gzip_cut_short", "the gzip stream stops early; what came before is kept")
+    if not writer.info.tables.keys() & {"events", "samples", "figures", "peaks"}:
+        raise source.error("holds no events or samples", "check that the profiler was running while the program worked")
+    return writer.part
