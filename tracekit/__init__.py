@@ -1,0 +1,26 @@
+"""Which GPU kernel is slow, and why? These names are the public API; everything else is private."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from tracekit.errors import TracekitError
+
+if _TYPE_CHECKING:
+    from tracekit.api.convert import convert
+    from tracekit.api.record import record
+    from tracekit.api.trace import Trace, open
+
+__all__ = ["Trace", "TracekitError", "convert", "open", "record"]
+
+# Importing DuckDB and Arrow takes a while, so each name is loaded when it is first used.
+_HOMES = {"Trace": "api.trace", "open": "api.trace", "convert": "api.convert", "record": "api.record"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tracekit' has no attribute {name!r}")
+    return getattr(_import_module(f"tracekit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

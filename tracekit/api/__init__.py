@@ -1,0 +1,1 @@
+"""A module per verb. `tracekit/__init__.py` exports the public names."""

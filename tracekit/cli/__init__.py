@@ -1,0 +1,53 @@
+"""The `tracekit` command: a thin module per verb, and the one place where errors become text and a status."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from tracekit import progress
+from tracekit.cli import bars, convert, messages, report, sql
+from tracekit.errors import TracekitError
+
+app = typer.Typer(
+    help="Which GPU kernel is slow, and why? Start with: tracekit record -- ./app && tracekit report kernels run.tk",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for _command in (report.report, sql.sql, convert.convert):
+    app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tracekit {version('tracekit-gpu')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None: ...
+
+
+def main() -> None:
+    # Leave through the `finally` blocks, which remove temporary files and half-written outputs.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if sys.stderr.isatty():
+        progress.display.set(bars.bar)
+    try:
+        app(prog_name="tracekit")
+    except TracekitError as error:
+        messages.error(error)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        hint = "check the path, its permissions, and the room on its disk and in TMPDIR"
+        messages.error(TracekitError(f"{place}{error.strerror or error}", hint))
+        sys.exit(TracekitError.exit_status)

@@ -9,9 +9,11 @@ from pathlib import Path
 from types import NoneType
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from tracekit.errors import TracekitError
-from tracekit.model.part import Part, PartInfo
-from tracekit.model.schema import TABLES, VERSION
+from tracekit.model.part import Diagnostic, Part, PartInfo
+from tracekit.model.schema import TABLES, VERSION, conform
 
 MANIFEST = "manifest.json"
 _FORMAT = "tracekit"
@@ -93,3 +95,11 @@ def _check_files(recording: Path, part: Part) -> None:
             raise TracekitError(f"{file}: a link that leads out of the recording", "put the file itself there")
         if (found := file.stat().st_size) != size:
             raise TracekitError(f"{file}: damaged: it has {found} bytes, and the manifest says {size}", _DAMAGED)
+
+
+def diagnostics(part: Part) -> list[Diagnostic]:
+    if "diagnostics" not in part.info.tables:
+        return []
+    with pq.ParquetFile(part.file("diagnostics")) as file:
+        rows = conform("diagnostics", file.read()).to_pylist()
+    return [Diagnostic(part.info.input, *row.values()) for row in rows]

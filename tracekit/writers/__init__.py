@@ -1,0 +1,1 @@
+"""Perfetto protobuf, Chrome JSON, recordings, and tables for machines and people."""

@@ -1,0 +1,214 @@
+"""A DuckDB connection over parts. Views are defined, and the fit is run, only when a query names them."""
+
+import dataclasses
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any
+
+import duckdb
+
+from tracekit.analysis import devices, sql, stored, timeline
+from tracekit.analysis.filters import Filters, name_has, where
+from tracekit.analysis.reports import report_query
+from tracekit.errors import TracekitError
+from tracekit.model.devices import select
+from tracekit.model.part import Diagnostic, Part
+from tracekit.model.schema import TABLES
+
+Parameters = Mapping[str, Any] | Sequence[Any] | None
+
+_NAMES = re.compile(r"""(?:\b(report|internal|stored)"?\s*\.\s*"?)?(\w+)""")
+_CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master", "show_tables"}
+_INPUT_COLUMNS = {
+    **{"part": "INTEGER", "input": "VARCHAR", "format": "VARCHAR", "command": "VARCHAR[]", "exit_status": "INTEGER"},
+    **{"host": "VARCHAR", "rank": "BIGINT", "origin_ns": "BIGINT", "start_ns": "BIGINT", "end_ns": "BIGINT"},
+    **{"drivers": "VARCHAR", "metadata": "VARCHAR"},
+}
+
+
+class Database:
+    def __init__(self, parts: Sequence[Part], filters: Filters | None = None) -> None:
+        self.parts = parts
+        self.filters = filters or Filters()
+        self.timeline = timeline.place([part.info for part in parts])
+        self.origin_ns = self.timeline.origin_ns
+        self._spill = tempfile.TemporaryDirectory(prefix="tracekit-")
+        config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        self.connection = duckdb.connect(config=config | {"temp_directory": self._spill.name})
+        self.connection.execute(
+            """SET enable_progress_bar = false; SET python_enable_replacements = false;
+            CREATE SCHEMA stored; CREATE SCHEMA internal; CREATE SCHEMA report;
+            CREATE TABLE internal.findings (
+                input VARCHAR, severity VARCHAR, code VARCHAR, count BIGINT, message VARCHAR)"""
+        )
+        self._undefined = self._definitions()
+        self._defined: dict[str, str] = {}
+        self._fitted = False
+
+    def close(self) -> None:
+        self.connection.close()
+        self._spill.cleanup()
+
+    def sql(self, query: str, params: Parameters = None) -> duckdb.DuckDBPyRelation:
+        self.prepare(query)
+        return self.connection.sql(query, params=params)
+
+    def prepare(self, query: str) -> None:
+        """Define all that `query` may use. A word that only looks like a view's name costs time, nothing else."""
+        needed = self._define(query)
+        if "internal.fit" in needed and not self._fitted:
+            from tracekit.analysis.fit import fit_all
+
+            fit_all(self)
+            self._fitted = True
+        if _CATALOG_WORDS & {name.partition(".")[2] for name in _names(query)}:
+            self._define(" ".join(self._undefined))
+
+    def note(self, diagnostic: Diagnostic) -> None:
+        """Add what opening or analysis found to the `diagnostics` view."""
+        self.connection.execute(f"INSERT INTO internal.findings VALUES ({', '.join(map(sql.literal, diagnostic))})")
+
+    def diagnostics_so_far(self) -> list[Diagnostic]:
+        """The diagnostics that are known without running the fit for them."""
+        query = "FROM internal.diagnostics"
+        if not any("diagnostics" in part.info.tables for part in self.parts):
+            query = "FROM internal.findings"
+        return [Diagnostic(*row) for row in self.sql(query).fetchall()]
+
+    def check(self) -> None:
+        """Refuse filters that name nothing, and inputs that cannot be combined."""
+        ranks = sorted({part.info.rank for part in self.parts if part.info.rank is not None})
+        if unknown := [rank for rank in self.filters.ranks if rank not in ranks]:
+            hint = f"the ranks are {', '.join(map(str, ranks))}" if ranks else "no input states its rank"
+            raise TracekitError(f"no input has rank {unknown[0]}", hint)
+        if self.filters.devices or len(self.parts) > 1:
+            self._define("internal.selected_tracks")
+        for kind, names in (("kernel", self.filters.kernels), ("range", self.filters.ranges)):
+            for name in names:
+                if not self.sql(f"SELECT 1 FROM stored.events WHERE kind = '{kind}' AND {name_has([name])}").limit(1):
+                    self.note(Diagnostic(None, "warning", "filter_unmatched", 1, f"no {kind} has {name!r} in its name"))
+        timed = [
+            (part.info, origin)
+            for part, origin in zip(self.parts, self.timeline.part_origins_ns, strict=True)
+            if part.info.first_ns is not None
+        ]
+        for info, origin in timed:
+            if origin is None and self.origin_ns is not None:
+                message = "states no Unix time, so its times cannot be compared with those of the other inputs"
+                self.note(Diagnostic(info.input, "warning", "unrelated_clock", 1, message))
+
+    def _define(self, query: str) -> set[str]:
+        """Create what `query` names, dependencies first, and give the names of it all."""
+        needed: set[str] = set()
+
+        def visit(text: str, own: bool) -> None:
+            for name in _names(text):
+                # In our own SQL a bare word is usually a column, and a view comes after FROM or JOIN.
+                if own and name.startswith("main.") and not re.search(rf"(FROM|JOIN) {name[5:]}\b", text):
+                    continue
+                if name in needed or not (name in self._undefined or name in self._defined):
+                    continue
+                needed.add(name)
+                statement = self._defined.get(name) or self._undefined[name]()
+                visit(statement, True)
+                if name not in self._defined:
+                    self.connection.execute(statement)
+                    self._defined[name] = statement
+                    del self._undefined[name]
+
+        visit(query, False)
+        return needed
+
+    def _definitions(self) -> dict[str, Callable[[], str]]:
+        filters = self.filters
+        queries: dict[str, Callable[[], str]] = {
+            f"stored.{table}": partial(stored.query, table, self.parts, self.timeline.offsets_ns) for table in TABLES
+        }
+        for schema in ("main", "internal"):
+            queries |= {f"{schema}.{name}": file.filled for name, file in sql.files(schema).items()}
+        queries |= {f"report.{name}": partial(report_query, name, ()) for name in sql.files("report")}
+        queries |= {
+            "internal.inputs": self._inputs,
+            "internal.device_numbers": lambda: sql.values(
+                {"id": "BIGINT", "device": "INTEGER"}, self._device_numbers.items()
+            ),
+            "internal.named_ranges": lambda: f"FROM internal.events WHERE kind = 'range' AND {name_has(filters.ranges)}",
+            "internal.selected_tracks": lambda: "FROM internal.tracks" + where(self._on_place),
+            "internal.selected_events": lambda: (
+                "FROM internal.events" + where(self._on_place, filters.on_time(), filters.on_names())
+            ),
+            "internal.selected_samples": lambda: "FROM internal.samples" + where(self._on_place, filters.on_time()),
+            "internal.selected_flows": lambda: "FROM stored.flows" + where(filters.on_time("from_ns")),
+            "internal.selected_devices": lambda: "FROM internal.devices" + where(self._on_place),
+        }
+        definitions = {name: partial(_create_view, name, query) for name, query in queries.items()}
+        return definitions | {"internal.fit": _create_fit_table}
+
+    def _inputs(self) -> str:
+        rows = []
+        for number, part in enumerate(self.parts):
+            info, offset = part.info, self.timeline.offsets_ns[number]
+            span = [None if ns is None else ns + offset for ns in (info.first_ns, info.last_ns)]
+            rows.append(
+                [
+                    *(number, info.input, info.format, info.command, info.exit_status, info.host, info.rank),
+                    *(self.timeline.part_origins_ns[number], *span),
+                    *(json.dumps(info.drivers), json.dumps(info.metadata)),
+                ]
+            )
+        return sql.values(_INPUT_COLUMNS, rows)
+
+    @cached_property
+    def _sightings(self) -> list[devices.Sighting]:
+        rows = self.sql('SELECT id, part, "index", name, pci_address, uuid FROM stored.devices ORDER BY id').fetchall()
+        return [devices.Sighting(id, self.parts[part].info, *facts) for id, part, *facts in rows]
+
+    @cached_property
+    def _device_numbers(self) -> dict[int, int]:
+        return devices.number(self._sightings)
+
+    @cached_property
+    def _on_place(self) -> list[str]:
+        if not self.filters.devices:
+            return self.filters.on_place([])
+        numbers = self._device_numbers
+        # A number that is no device's index may be the `device` that a report showed.
+        indices = {sighting.index for sighting in self._sightings}
+        renumbered = [dataclasses.replace(s, index=numbers[s.id]) for s in self._sightings]
+        choices = self._sightings + [sighting for sighting in renumbered if sighting.index not in indices]
+        return self.filters.on_place([numbers[sighting.id] for sighting in select(choices, self.filters.devices)])
+
+
+def _create_view(name: str, query: Callable[[], str]) -> str:
+    return f"CREATE VIEW {name} AS {query()}"
+
+
+def _create_fit_table() -> str:
+    from tracekit.analysis.fit import CREATE_TABLES
+
+    return CREATE_TABLES
+
+
+def _names(text: str) -> list[str]:
+    return list(dict.fromkeys(f"{schema or 'main'}.{name}" for schema, name in _NAMES.findall(text.lower())))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Report DuckDB's failures as ours. While a result streams, they arrive through Arrow as OSError."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
+            hint = f"the views are {', '.join(sql.files('main'))} and report.NAME; DESCRIBE VIEW lists one's columns"
+        elif isinstance(error, duckdb.OutOfMemoryException):
+            hint = "narrow the query with filters, or set TMPDIR to a disk with room"
+        else:
+            hint = "check the query; if a file is named above, it is damaged or cannot be read"
+        raise TracekitError(str(error).strip(), hint) from error

@@ -1,0 +1,7 @@
+-- The host call behind each correlation id: the outermost, where a runtime call wraps a driver call.
+-- An id that several processes use names no one call.
+
+SELECT part, correlation, CASE WHEN min(pid) IS NOT DISTINCT FROM max(pid) THEN arg_min(id, start_ns) END AS id
+FROM internal.events
+WHERE kind = 'api' AND correlation IS NOT NULL
+GROUP BY part, correlation

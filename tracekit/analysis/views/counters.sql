@@ -1,0 +1,11 @@
+-- What each counter in `samples` is.
+--
+-- name: From the vocabulary, or the source's own.
+-- unit: Such as `%`, `bytes` or `MHz`.
+-- kind: `share` of time, `amount` in an interval, mean `rate`, `ratio` of two counters, or sensor `level`.
+-- source_name: What the source calls it, or the expression over the source's counters that gives it.
+-- numerator: For a ratio, the counter above the line.
+-- denominator: For a ratio, the counter below it.
+-- description: What it measures.
+
+SELECT name, arg_min(COLUMNS(* EXCLUDE (part, name)), part) FROM stored.counters GROUP BY name ORDER BY name

@@ -1,0 +1,18 @@
+-- A row per physical device.
+--
+-- device: Unique across inputs. It equals `index` unless another device has that index too.
+-- host: The machine.
+-- rank: The lowest rank that used it.
+-- index: Its number in its source.
+-- name: The model.
+-- vendor: The maker.
+-- type: `gpu`, `cpu` or `accelerator`.
+-- pci_address: Such as `0000:03:00.0`.
+-- uuid: The driver's UUID for it.
+-- compute_units: As the driver counts them: SMs, EUs, CUs or CPU threads.
+-- memory_bytes: Device memory.
+-- args: What else the source says of it, as JSON text.
+
+SELECT device, host, rank, "index", name, vendor, type, pci_address, uuid, compute_units, memory_bytes, args
+FROM internal.selected_devices
+ORDER BY device

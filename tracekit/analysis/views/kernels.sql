@@ -1,0 +1,3 @@
+-- The kernel launches, with the columns of `events`.
+
+FROM events WHERE kind = 'kernel'

@@ -1,0 +1,49 @@
+"""`tracekit.convert`: inputs to a recording or a trace for the Perfetto UI."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Unpack
+
+from tracekit.api.export import Format, destination, format_of
+from tracekit.api.inputs import Importer
+from tracekit.api.options import FilterArguments
+from tracekit.errors import TracekitError
+from tracekit.model import recording
+from tracekit.model.output import StrPath, staged
+from tracekit.model.part import Diagnostic
+
+
+def convert(
+    inputs: StrPath | Iterable[StrPath],
+    output: StrPath,
+    *,
+    format: Format | None = None,
+    force: bool = False,
+    **filters: Unpack[FilterArguments],
+) -> list[Diagnostic]:
+    """Write the inputs as one .tk, .pftrace, .json or .json.gz, and give what was repaired or dropped."""
+    given = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    if not given:
+        raise TracekitError("there are no inputs", "name a recording, a folder or a trace")
+    if format_of(output, format) == "recording" and all(value in (None, [], ()) for value in filters.values()):
+        return _import(given, Path(output), force)
+
+    from tracekit.analysis.database import plain_errors
+    from tracekit.api.trace import Trace
+
+    with plain_errors(), destination(output, format, force, given) as write, Trace(*given, **filters) as trace:
+        write(trace._database)
+        return trace._database.diagnostics_so_far()
+
+
+def _import(inputs: list[StrPath], output: Path, force: bool) -> list[Diagnostic]:
+    """With nothing to filter, readers write straight into the new recording, and no database is needed."""
+    with staged(output, force, inputs) as folder:
+        folder.mkdir()
+        importer = Importer(folder)
+        parts = [
+            part if part.folder.parent == folder else recording.copy_part(part, importer.new_folder())
+            for part in importer.load(inputs)
+        ]
+        recording.write_manifest(folder, parts)
+        return importer.skipped + [diagnostic for part in parts for diagnostic in recording.diagnostics(part)]

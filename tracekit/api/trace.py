@@ -1,0 +1,88 @@
+"""`tracekit.open`: inputs on one timeline, to query, report on and export."""
+
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal, Self, Unpack, overload
+
+import duckdb
+import pyarrow as pa
+
+from tracekit.analysis.database import Database, Parameters, plain_errors
+from tracekit.analysis.reports import report_query
+from tracekit.api.export import Format, destination
+from tracekit.api.inputs import Importer
+from tracekit.api.options import FilterArguments, several, to_filters
+from tracekit.errors import TracekitError
+from tracekit.model.output import StrPath
+
+_BATCH_ROWS = 100_000
+
+
+class Trace:
+    """Open inputs. Close it, or use it in a `with` block, to free its temporary files at once."""
+
+    def __init__(self, *inputs: StrPath, **filters: Unpack[FilterArguments]) -> None:
+        chosen = to_filters(filters)
+        self._inputs = inputs
+        with ExitStack() as stack, plain_errors():
+            importer = Importer(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-"))))
+            self._database = Database(importer.load(inputs), chosen)
+            stack.callback(self._database.close)
+            for diagnostic in importer.skipped:
+                self._database.note(diagnostic)
+            self._database.check()
+            self._close = weakref.finalize(self, stack.pop_all().close)
+
+    @overload
+    def sql(self, query: str, params: Parameters = None, *, stream: Literal[False] = False) -> pa.Table: ...
+    @overload
+    def sql(self, query: str, params: Parameters = None, *, stream: Literal[True]) -> pa.RecordBatchReader: ...
+    def sql(self, query: str, params: Parameters = None, *, stream: bool = False) -> pa.Table | pa.RecordBatchReader:
+        """Run DuckDB SQL on the views. `params` fill `?` or `$name`. With `stream`, read a large result in batches."""
+        with plain_errors():
+            if not stream:
+                return self._relation(query, params).to_arrow_table()
+            # A connection serves one result at a time, and the caller may ask more while this one is read.
+            self._database.prepare(query)
+            cursor = self._database.connection.cursor()
+            reader: pa.RecordBatchReader = cursor.execute(query, params).to_arrow_reader(_BATCH_ROWS)
+        return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader, cursor))
+
+    def report(self, name: str, *, by: str | Iterable[str] | None = None) -> pa.Table:
+        """Run a report. `by` splits its rows further, such as `"device,shape"`."""
+        splits = [split.strip().lower() for entry in several(by) for split in entry.split(",") if split.strip()]
+        return self.sql(report_query(name, splits))
+
+    def export(self, output: StrPath, *, format: Format | None = None, force: bool = False) -> None:
+        """Write a recording (.tk), a Perfetto trace (.pftrace) or Chrome JSON (.json, .json.gz)."""
+        with plain_errors(), destination(output, format, force, self._inputs) as write:
+            write(self._database)
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _relation(self, query: str, params: Parameters = None) -> duckdb.DuckDBPyRelation:
+        if not query.strip(" \t\r\n;"):
+            raise TracekitError("the query is empty", 'try "SELECT name, duration_ns FROM kernels LIMIT 10"')
+        relation: duckdb.DuckDBPyRelation | None = self._database.sql(query, params)
+        # Statements such as CREATE and COPY have run by now, and have no rows.
+        return self._database.connection.sql("SELECT true AS done") if relation is None else relation
+
+    def _batches(self, reader: pa.RecordBatchReader, cursor: duckdb.DuckDBPyConnection) -> Iterator[pa.RecordBatch]:
+        """Holds `self`, and so the temporary files, for as long as the reader is read."""
+        with cursor, plain_errors():
+            yield from reader
+
+
+def open(*inputs: StrPath, **filters: Unpack[FilterArguments]) -> Trace:
+    """Open recordings, folders, other profilers' files or `-` as one timeline."""
+    return Trace(*inputs, **filters)

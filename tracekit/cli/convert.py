@@ -1,0 +1,51 @@
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from tracekit.cli import messages, options
+from tracekit.errors import TracekitError
+
+
+def convert(
+    inputs: options.Inputs,
+    output: Annotated[
+        str, typer.Option("-o", "--output", metavar="OUT", help="Ends in .tk, .pftrace, .json or .json.gz, or is -.")
+    ],
+    format: Annotated[
+        Literal["perfetto", "chrome"] | None, typer.Option(case_sensitive=False, help="Needed with -o -.")
+    ] = None,
+    device: options.Device = None,
+    rank: options.Rank = None,
+    kernel: options.Kernel = None,
+    range: options.Range = None,
+    start: options.Start = None,
+    end: options.End = None,
+    force: options.Force = False,
+    strict: options.Strict = False,
+) -> None:
+    """Write the inputs as one recording, or as a trace for the Perfetto UI.
+
+    \b
+    Examples:
+      tracekit convert run.tk -o run.pftrace
+      tracekit convert rank-*.json.gz -o job.tk
+    """
+    from tracekit.api.convert import convert
+
+    if output == "-" and format == "perfetto" and sys.stdout.isatty():
+        raise TracekitError("a Perfetto trace is not for a terminal", "use -o FILE.pftrace, or a pipe")
+    with messages.quiet_pipe():
+        diagnostics = convert(
+            inputs,
+            output,
+            format=format,
+            force=force,
+            device=device,
+            rank=rank,
+            kernel=kernel,
+            range=range,
+            start=start,
+            end=end,
+        )
+    messages.warn(diagnostics, strict)

@@ -1,0 +1,92 @@
+"""The one output layer of the commands that print a table."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+import pyarrow as pa
+
+from tracekit.analysis import sql
+from tracekit.cli import messages
+from tracekit.errors import TracekitError
+from tracekit.model.output import STANDARD_STREAM, output_stream
+from tracekit.writers import table, terminal
+
+_SUFFIXES = {f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet")}
+_SUFFIXES |= {".md": "markdown", ".ndjson": "jsonl", ".txt": "table"}
+_FILE_WIDTH = 160
+
+
+@dataclass(frozen=True)
+class TableOutput:
+    stream: BinaryIO
+    format: str
+    delimiter: str
+    guard: bool
+
+    def query(self, rows: duckdb.DuckDBPyRelation, connection: duckdb.DuckDBPyConnection) -> None:
+        if self.format == "table":
+            text = rows.project(", ".join(f"#{place}::VARCHAR" for place in range(1, len(rows.columns) + 1)))
+            numbers = [table.is_number(kind) for kind in rows.types]
+            width = shutil.get_terminal_size().columns if self.stream.isatty() else None
+            self.lines(terminal.query_lines(rows.columns, numbers, text.to_arrow_reader(10_000), width))
+        elif self.format == "parquet":
+            table.write_parquet(rows, self.stream)
+        elif self.format in ("json", "jsonl"):
+            table.write_json(rows, self.stream, lines=self.format == "jsonl")
+        else:
+            header = connection.sql(f"SELECT {', '.join(map(sql.literal, rows.columns))}")
+            if self.format == "markdown":
+                table.write_markdown(rows, self.stream, header)
+            else:
+                table.write_delimited(rows, self.stream, header, self.delimiter, self.guard)
+
+    def report(self, name: str, rows: pa.Table, connection: duckdb.DuckDBPyConnection) -> None:
+        """Write a report, then say on stderr why it lacks what it lacks."""
+        about = sql.files("report")[name]
+        if self.format == "table":
+            self.lines(terminal.report_lines(rows, about.columns, shutil.get_terminal_size((_FILE_WIDTH, 0)).columns))
+        else:
+            self.query(connection.from_arrow(rows), connection)
+        self.stream.flush()
+        if not len(rows) and about.if_empty:
+            messages.say("note", about.if_empty)
+        for column in (column for column in rows.column_names if column.endswith("_note")):
+            for counted in rows[column].drop_null().value_counts().to_pylist():
+                some = f" ({counted['counts']:,} of {len(rows):,} rows)" * (counted["counts"] < len(rows))
+                messages.say("note", counted["values"] + some)
+
+    def lines(self, lines: Iterable[str]) -> None:
+        self.stream.writelines(f"{line}\n".encode() for line in lines)
+
+
+@contextmanager
+def table_output(
+    output: str, format: str | None, delimiter: str | None, guard: bool, force: bool, inputs: Sequence[str]
+) -> Iterator[TableOutput]:
+    """Check the options and claim the output, before any work."""
+    chosen = format or _implied_format(output, delimiter)
+    if delimiter is not None and chosen not in ("csv", "tsv"):
+        raise TracekitError(f"--delimiter does not apply to {chosen}", "add --format csv")
+    delimiter = {None: "\t" if chosen == "tsv" else ",", "\\t": "\t", "tab": "\t"}.get(delimiter, delimiter or "")
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise TracekitError(f"{delimiter!r} cannot separate fields", "give one character, such as ';', or 'tab'")
+    with messages.quiet_pipe(), output_stream(output, force, inputs) as stream:
+        if chosen == "parquet" and stream.isatty():
+            raise TracekitError("Parquet is not for a terminal", "add -o FILE.parquet")
+        yield TableOutput(stream, chosen, delimiter, guard)
+
+
+def _implied_format(output: str, delimiter: str | None) -> str:
+    suffix = Path(output).suffix.lower()
+    if delimiter is not None and _SUFFIXES.get(suffix) in (None, "table"):
+        return "csv"
+    if output == STANDARD_STREAM or not suffix:
+        return "table"
+    if suffix not in _SUFFIXES:
+        raise TracekitError(f"{output}: the suffix names no format", f"use one of {' '.join(_SUFFIXES)}, or --format")
+    return _SUFFIXES[suffix]

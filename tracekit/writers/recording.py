@@ -1,0 +1,65 @@
+"""Writes what the filters select as a new recording."""
+
+import dataclasses
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracekit import progress
+from tracekit.analysis import stored
+from tracekit.analysis.database import Database
+from tracekit.analysis.filters import Filters
+from tracekit.model import recording
+from tracekit.model.part import Part
+from tracekit.model.part_writer import ROW_GROUP_ROWS, PartWriter
+from tracekit.model.schema import ID_BITS
+
+_ON_TRACKS = "from_track IN (SELECT id FROM tracks) AND to_track IN (SELECT id FROM tracks)"
+_DEVICES = "(SELECT n.id FROM internal.device_numbers n JOIN devices USING (device))"
+
+
+def write(database: Database, folder: Path) -> None:
+    folder.mkdir()
+    ranks, parts = database.filters.ranks, list[Part]()
+    with progress.task("Writing the recording", len(database.parts)) as advance:
+        for number, part in enumerate(database.parts):
+            target = recording.part_folder(folder, len(parts))
+            if database.filters == Filters():
+                parts.append(recording.copy_part(part, target))
+            elif not ranks or part.info.rank in ranks:
+                parts.append(_filtered(database, number, target))
+            advance(1)
+    recording.write_manifest(folder, parts)
+
+
+def _filtered(database: Database, number: int, folder: Path) -> Part:
+    source, filters = database.parts[number], database.filters
+    on_device = [f"(device IS NULL OR device IN {_DEVICES})"] if filters.devices else []
+    conditions = {
+        "events": [f"id IN (SELECT id FROM internal.selected_events WHERE part = {number})"],
+        "samples": on_device + filters.on_time(),
+        "flows": [_ON_TRACKS, *filters.on_time("from_ns")],
+        "tracks": on_device,
+        "figures": on_device,
+        "peaks": on_device,
+        "devices": [f"id IN {_DEVICES}"],
+    }
+    # The part keeps its first time, so that the timeline's 0 stays where it was.
+    with PartWriter(folder, dataclasses.replace(source.info, last_ns=None)) as writer:
+        for table in source.info.tables:
+            query = " AND ".join([f"FROM stored.{table} WHERE part = {number}", *conditions.get(table, [])])
+            for batch in database.sql(query).to_arrow_reader(ROW_GROUP_ROWS):
+                writer.write(table, _as_stored(batch, number, database.timeline.offsets_ns[number]))
+        if filters.kernels or filters.ranges:
+            message = "holds only some of the work that ran, so counters fitted from it are less accurate"
+            if any("samples" in part.info.tables for part in database.parts) and "events" in source.info.tables:
+                writer.diagnose("warning", "filtered", f"{message}; filter the report of the whole recording instead")
+    return writer.part
+
+
+def _as_stored(batch: pa.RecordBatch, number: int, offset_ns: int) -> pa.Table:
+    """Undo what `stored` does to ids and times."""
+    shifts = dict.fromkeys(stored.TIMES, offset_ns) | dict.fromkeys(stored.IDS, number << ID_BITS)
+    columns = {name: batch[name] for name in batch.column_names if name != "part"}
+    return pa.table({name: pc.subtract(c, shifts[name]) if name in shifts else c for name, c in columns.items()})

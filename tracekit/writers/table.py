@@ -1,0 +1,84 @@
+"""A query's rows in the machine formats. DuckDB makes the text, a batch at a time."""
+
+from typing import BinaryIO
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tracekit.analysis.sql import identifier, literal
+
+_BATCH_ROWS = 50_000
+_TEXT_TYPES = ("varchar", "enum")
+
+
+def write_parquet(rows: duckdb.DuckDBPyRelation, out: BinaryIO) -> None:
+    reader = rows.to_arrow_reader(_BATCH_ROWS)
+    with pq.ParquetWriter(out, reader.schema, compression="zstd") as writer:
+        for batch in reader:
+            writer.write_batch(batch)
+
+
+def write_delimited(
+    rows: duckdb.DuckDBPyRelation, out: BinaryIO, header: duckdb.DuckDBPyRelation, delimiter: str, guard: bool
+) -> None:
+    """With `guard`, text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    for relation in (header, rows):
+        cells = []
+        for place, kind in enumerate(relation.types, 1):
+            cell = f"#{place}::VARCHAR"
+            if guard and kind.id in _TEXT_TYPES:
+                cell = rf"regexp_replace({cell}, '^[=+@\t\r-]', '''\0')"
+            special = rf"""regexp_matches({cell}, '^$|["\r\n]') OR contains({cell}, {literal(delimiter)})"""
+            quoted = f"""CASE WHEN {special} THEN '"' || replace({cell}, '"', '""') || '"' ELSE {cell} END"""
+            # An empty line is no row to most readers.
+            cells.append(f"coalesce({quoted}, {literal('' if len(relation.types) > 1 else chr(34) * 2)})")
+        _write_lines(relation, f"concat_ws({literal(delimiter)}, {', '.join(cells)})", out, "\n", "\n")
+
+
+def write_markdown(rows: duckdb.DuckDBPyRelation, out: BinaryIO, header: duckdb.DuckDBPyRelation) -> None:
+    for relation in (header, rows):
+        cells = []
+        for place, kind in enumerate(relation.types, 1):
+            cell = f"coalesce(#{place}::VARCHAR, '')"
+            if not is_number(kind):
+                # An underscore between letters or digits is not emphasis.
+                escaped = rf"regexp_replace({cell}, '[\\`*\[\]<>|&~$@]|\b_+|_+\b', '\\\0', 'g')"
+                cell = rf"regexp_replace(regexp_replace({escaped}, '__', '_\\_', 'g'), '\p{{Cc}}', ' ', 'g')"
+            cells.append(cell)
+        _write_lines(relation, f"'| ' || concat_ws(' | ', {', '.join(cells)}) || ' |'", out, "\n", "\n")
+        if relation is header:
+            out.write(("|" + "".join("--:|" if is_number(kind) else "---|" for kind in rows.types) + "\n").encode())
+
+
+def write_json(rows: duckdb.DuckDBPyRelation, out: BinaryIO, lines: bool) -> None:
+    fields: dict[str, str] = {}
+    for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
+        # JSON has no NaN, and an object has each key once.
+        value = f"CASE WHEN isfinite(#{place}) THEN #{place} END" if kind.id in ("float", "double") else f"#{place}"
+        key = f"{name}_{place}" if name.lower() in fields else name
+        fields[key.lower()] = f"{identifier(key)} := {value}"
+    row = f"to_json(struct_pack({', '.join(fields.values())}))::VARCHAR"
+    if lines:
+        _write_lines(rows, row, out, "\n", "\n")
+    else:
+        out.write(b"[")
+        _write_lines(rows, row, out, ",\n", "")
+        out.write(b"]\n")
+
+
+def is_number(kind: "duckdb.sqltypes.DuckDBPyType") -> bool:
+    return kind.id.endswith(("int", "integer")) or kind.id in ("float", "double", "decimal")
+
+
+def _write_lines(rows: duckdb.DuckDBPyRelation, line: str, out: BinaryIO, between: str, after: str) -> None:
+    started = False
+    for batch in rows.project(line).to_arrow_reader(_BATCH_ROWS):
+        if len(batch):
+            text = batch[0].cast(pa.large_string())
+            joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(text)], text), pa.scalar(between, text.type))
+            out.write(between.encode() * started)
+            out.write(joined[0].as_buffer())
+            started = True
+    out.write(after.encode() * started)

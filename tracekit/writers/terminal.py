@@ -1,0 +1,120 @@
+"""Tables for people: aligned, within the window, and with no control character from the data."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from rich.cells import cell_len, set_cell_size
+
+from tracekit.analysis.sql import Column
+from tracekit.model.quantities import format_bytes, format_duration
+from tracekit.writers.text import printable, short_name
+
+_GAP = "  "
+_NARROWEST = 8
+_NAME_ROOM = 24
+
+
+@dataclass
+class _Shown:
+    heading: str
+    cells: list[str]
+    right: bool
+    optional: bool = False
+
+    def __post_init__(self) -> None:
+        self.width = max(map(cell_len, [self.heading, *self.cells]))
+
+    def fitted(self, text: str, cut: bool) -> str:
+        if cut and not self.right and cell_len(text) > self.width:
+            return set_cell_size(text, self.width - 1) + "…"
+        padding = " " * (self.width - cell_len(text))
+        return padding + text if self.right else text + padding
+
+
+def query_lines(
+    names: Sequence[str], numbers: Sequence[bool], batches: Iterable[pa.RecordBatch], width: int | None
+) -> Iterator[str]:
+    """Exact values, from columns of text. The first batch decides the widths, so that any number of rows stream."""
+    layout: list[_Shown] = []
+    for batch in batches:
+        cells = [["NULL" if cell is None else printable(cell) for cell in column.to_pylist()] for column in batch]
+        if not layout:
+            layout = [_Shown(printable(n), c, right) for n, c, right in zip(names, cells, numbers, strict=True)]
+            _shrink(layout, width)
+            yield from _heading(layout)
+        yield from _rows(layout, cells, cut=width is not None)
+    if not layout:
+        yield from _heading([_Shown(printable(name), [], right) for name, right in zip(names, numbers, strict=True)])
+
+
+def report_lines(report: pa.Table, columns: Mapping[str, Column], width: int) -> Iterator[str]:
+    """Readable units and short names. Columns with nothing to tell, and notes, are left out."""
+    layout = []
+    for name in report.column_names:
+        column, about = report[name], columns[name]
+        values = column.to_pylist()
+        constant = about.when == "if it varies" and len(set(values)) == 1
+        if name.endswith("_note") or constant or (values and column.null_count == len(values)):
+            continue
+        number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        cells = _names(values) if name == "name" else [_readable(name, value) for value in values]
+        layout.append(_Shown(_short_heading(name), cells, number, about.when == "wide"))
+    while (optional := [c for c in layout if c.optional]) and _total(layout, _NAME_ROOM) > width:
+        layout = [column for column in layout if column is not optional[-1]]
+    _shrink(layout, width)
+    yield from _heading(layout)
+    yield from _rows(layout, [column.cells for column in layout], cut=True)
+
+
+def _names(names: list[str | None]) -> list[str]:
+    return [printable(short_name(name or "")) for name in names]
+
+
+def _short_heading(name: str) -> str:
+    if name.endswith("_error_pct"):
+        return "±"
+    return re.sub(r"^(eu|counter)_|_(ns|bytes_per_s)$", "", name).replace("_pct", "%").replace("_", " ")
+
+
+def _readable(name: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if name.endswith("_ns"):
+        return format_duration(value)
+    if name.endswith("bytes"):
+        return format_bytes(value)
+    if name.endswith("bytes_per_s"):
+        return format_bytes(value) + "/s"
+    match value:
+        case float():
+            return f"{value:.1f}" if name.endswith("_pct") else f"{value:,.4g}"
+        case int():
+            return f"{value:,}"
+        case list():
+            return re.sub(r"(x1)+$", "", "x".join(map(str, value)))
+    return printable(str(value))
+
+
+def _total(layout: list[_Shown], text_limit: int) -> int:
+    widths = (column.width if column.right else min(column.width, text_limit) for column in layout)
+    return sum(widths) + len(_GAP) * (len(layout) - 1)
+
+
+def _shrink(layout: list[_Shown], width: int | None) -> None:
+    """Narrow the widest text first. Numbers are never cut."""
+    if width is not None:
+        limit = next((limit for limit in range(width, _NARROWEST, -1) if _total(layout, limit) <= width), _NARROWEST)
+        for column in layout:
+            column.width = column.width if column.right else min(column.width, limit)
+
+
+def _heading(layout: list[_Shown]) -> Iterator[str]:
+    yield from _rows(layout, [[column.heading, "─" * column.width] for column in layout], cut=True)
+
+
+def _rows(layout: list[_Shown], cells: list[list[str]], cut: bool) -> Iterator[str]:
+    for row in zip(*cells, strict=True):
+        yield _GAP.join(column.fitted(cell, cut) for column, cell in zip(layout, row, strict=True)).rstrip()

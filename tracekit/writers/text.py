@@ -1,0 +1,23 @@
+"""Names from a trace, made fit to show."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NAMESPACES = re.compile(r"(?:\(anonymous namespace\)|\b[A-Za-z_]\w{0,63})::")
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def short_name(name: str) -> str:
+    """A C++ signature without its return type, namespaces and parameters. Other names stay as they are."""
+    if not name.endswith(")") or not ("::" in name or name.startswith("void ")):
+        return name
+    depth = 0
+    for place in reversed(range(len(name))):
+        depth += (name[place] == ")") - (name[place] == "(")
+        if depth == 0:
+            return _NAMESPACES.sub("", name[:place].removeprefix("void ")) or name
+    return name
