@@ -1,0 +1,166 @@
+"""A database, arranged for a viewer. Writers ask for the columns that they need, in batches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tracekit.analysis.database import Database
+from tracekit.writers.timeline import queries, slices
+from tracekit.writers.timeline.gaps import Gaps
+from tracekit.writers.timeline.intervals import Integers
+from tracekit.writers.timeline.layout import Group, Row, lay_out
+
+# Up to here (13 days), microseconds in a double still resolve a nanosecond with room to spare.
+_LATEST_EXACT_NS = 2**50
+
+_SERIES_KEYS = ("input", "pid", "device", "counter")
+_SAMPLES = "FROM samples WHERE isfinite(value) AND start_ns IS NOT NULL"
+_TRACK_KEYS = "input rank host kind name process_name pid tid device queue sort_index"
+
+
+@dataclass
+class Timeline:
+    """Times in its queries are the database's. A writer subtracts `shift_ns`, which makes them small and positive."""
+
+    database: Database
+    groups: list[Group]
+    shift_ns: int
+    last_ns: int
+    records: int  # events and samples
+    _events: str
+    _late: Integers
+
+    @property
+    def events(self) -> str:
+        """A query for each event's stored columns, `lane`, `at_ns`, and `length_ns` unless it is an instant."""
+        return f"""
+            SELECT e.*, t.lane + coalesce(d.depth, 0) AS lane
+            FROM ({self._events}) e JOIN export_tracks t USING (track) LEFT JOIN export_depths d USING (id)"""
+
+    @property
+    def launches(self) -> str:
+        """A query for the arrows from host calls to their work. A viewer cannot draw one that goes back in time."""
+        return f"""
+            WITH drawn AS MATERIALIZED (
+                SELECT id, lane, at_ns, part, correlation, kind <> 'api' AND device IS NOT NULL AS launched
+                FROM ({self.events}) WHERE correlation IS NOT NULL)
+            SELECT
+                call.id AS from_id, call.lane AS from_lane, call.at_ns AS from_ns,
+                work.id AS to_id, work.lane AS to_lane, work.at_ns AS to_ns
+            FROM drawn work
+            JOIN internal.launch_calls edge USING (part, correlation)
+            JOIN drawn call ON call.id = edge.id
+            WHERE work.launched AND call.at_ns <= work.at_ns"""
+
+    @property
+    def flows(self) -> str:
+        """A query for the other arrows, with the columns of `launches`, and their `number`, labels and `args`."""
+        return """
+            SELECT f.*, a.lane + from_depth AS from_lane, b.lane + to_depth AS to_lane
+            FROM export_flows f JOIN export_tracks a ON a.track = from_track JOIN export_tracks b ON b.track = to_track"""
+
+    def select(self, columns: str, query: str) -> Iterator[pa.RecordBatch]:
+        return queries.batches(self.database, f"SELECT {columns} FROM ({query})")
+
+    def in_nesting_order(self, columns: str, after_hosts: Integers | None = None) -> Iterator[pa.RecordBatch]:
+        """Every event. Viewers sort by time and keep ties in file order, so only ties need sorting here."""
+        late = self._late if after_hosts is None else np.concatenate([self._late, after_hosts])
+        if not len(late):
+            yield from self.select(columns, self.events)
+            return
+        with queries.table(self.database, "export_late", pa.table({"id": late})):
+            yield from self.select(columns, f"FROM ({self.events}) ANTI JOIN export_late USING (id)")
+            yield from queries.batches(
+                self.database,
+                f"""SELECT {columns} FROM ({self.events}) SEMI JOIN export_late USING (id)
+                ORDER BY at_ns, lane DESC, inwardness, id""",
+            )
+
+    def points(self, columns: str) -> Iterator[pa.RecordBatch]:
+        """Counter points, from `series`, `at_ns`, `length_ns` and `value`. The last mark gaps, and have no length."""
+        if not any(group.series for group in self.groups):
+            return
+        same = " AND ".join(f"s.{key} IS NOT DISTINCT FROM x.{key}" for key in _SERIES_KEYS)
+        query = f"""
+            SELECT series, start_ns AS at_ns, coalesce(end_ns - start_ns, 0) AS length_ns, value
+            FROM ({_SAMPLES}) s JOIN export_series x ON {same}"""
+        gaps = Gaps()
+        for batch in self.select(f"series, at_ns, at_ns + length_ns, {columns}", query):
+            gaps.add(*(column.to_numpy() for column in batch.columns[:3]))
+            yield batch.select(range(3, batch.num_columns))
+        with queries.table(self.database, "export_gaps", gaps.table()):
+            # A sensor's reading does not fall to 0 when nobody reads it.
+            yield from self.select(
+                columns,
+                """SELECT series, at_ns, NULL::BIGINT AS length_ns, 0::DOUBLE AS value
+                FROM export_gaps JOIN export_series USING (series) WHERE NOT holds""",
+            )
+
+
+@contextmanager
+def arranged(database: Database) -> Iterator[Timeline]:
+    tracks, series = _survey_tracks(database), _survey_series(database)
+    times = [row[key] for row in tracks + series for key in ("first_ns", "last_ns") if row[key] is not None]
+    span = min(times, default=0), max(times, default=0)
+    events = slices.drawn(span)
+    placed = slices.place(database, events, {track["id"]: track["records"] for track in tracks})
+    tracks = [track | {"lanes": placed.lanes[track["id"]]} for track in tracks]
+    groups = lay_out(queries.rows(database, "FROM devices"), tracks, series)
+    first_ns = span[0] if placed.first_ns is None else min(span[0], placed.first_ns)
+    shift_ns = first_ns if first_ns < 0 or span[1] > _LATEST_EXACT_NS else 0
+    with (
+        queries.table(database, "export_tracks", _first_lanes(groups)),
+        queries.table(database, "export_series", _series_numbers(groups)),
+        queries.table(database, "export_depths", placed.depths),
+        queries.table(database, "export_flows", placed.flows),
+    ):
+        records = sum(row["records"] for row in tracks + series)
+        yield Timeline(database, groups, shift_ns, span[1], records, events, placed.late)
+
+
+def _survey_tracks(database: Database) -> list[Row]:
+    """The tracks that have events, even one that the recording does not describe."""
+    return queries.rows(
+        database,
+        f"""SELECT found.*, {", ".join(f"t.{key}" for key in _TRACK_KEYS.split())}
+        FROM (
+            SELECT track AS id, count(*) AS records, min(ns) AS first_ns, max(ns + coalesce(duration_ns, 0)) AS last_ns
+            FROM (
+                SELECT
+                    coalesce(track, -1) AS track, duration_ns,
+                    CASE WHEN status IS DISTINCT FROM 'impossible'
+                        THEN coalesce(start_ns, submitted_ns, queued_ns) END AS ns
+                FROM internal.selected_events)
+            GROUP BY track
+        ) found LEFT JOIN tracks t USING (id)""",
+    )
+
+
+def _survey_series(database: Database) -> list[Row]:
+    return queries.rows(
+        database,
+        f"""SELECT found.*, i.rank, i.host, c.unit, c.kind, c.source_name, c.numerator, c.denominator, c.description
+        FROM (
+            SELECT {", ".join(_SERIES_KEYS)}, count(*) AS records, min(start_ns) AS first_ns, max(end_ns) AS last_ns
+            {_SAMPLES} GROUP BY ALL
+        ) found JOIN inputs i USING (input) LEFT JOIN counters c ON c.name = found.counter""",
+    )
+
+
+def _first_lanes(groups: list[Group]) -> pa.Table:
+    lanes = [lane for group in groups for lane in group.lanes if lane.depth == 0]
+    rows = [{"track": lane.track["id"], "lane": lane.number} for lane in lanes]
+    return pa.Table.from_pylist(rows, pa.schema({"track": pa.int64(), "lane": pa.int64()}))
+
+
+def _series_numbers(groups: list[Group]) -> pa.Table:
+    rows = [
+        series.source | {"series": series.number, "holds": series.source["kind"] == "level"}
+        for group in groups
+        for series in group.series
+    ]
+    keys = dict(zip(_SERIES_KEYS, (pa.string(), pa.int64(), pa.int32(), pa.string()), strict=True))
+    return pa.Table.from_pylist(rows, pa.schema(keys | {"series": pa.int64(), "holds": pa.bool_()}))
