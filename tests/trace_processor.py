@@ -1,11 +1,13 @@
 """Loads a trace in Perfetto's own trace_processor, which is started here so that `perfetto` downloads nothing."""
 
+import atexit
 import os
 import socket
 import subprocess
 import threading
 import time
 from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,21 +45,35 @@ class Loaded:
 
 @contextmanager
 def load(trace, timeout_s=120):
-    """Give `trace`, loaded. Some input hangs the loader, so it is killed after `timeout_s`."""
+    """Give `trace`, loaded in place of the one before. Some input hangs the loader, so it has `timeout_s`."""
     from perfetto.trace_processor import TraceProcessor
 
+    if _server()[0].poll() is not None:
+        _server.cache_clear()
+    server, port = _server()
+    deadline = threading.Timer(timeout_s, server.kill)
+    deadline.start()
+    try:
+        _await(server, port)
+        with TraceProcessor(trace=str(trace), addr=f"127.0.0.1:{port}") as processor:
+            yield Loaded(processor)
+    except BaseException:
+        # A load that stopped halfway would be mixed into the next.
+        server.kill()
+        server.wait()
+        raise
+    finally:
+        deadline.cancel()
+
+
+@cache
+def _server():
+    """Starting takes longer than most tests, so they share one."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([*_command(), "--http-port", str(port)], stdin=subprocess.DEVNULL) as server:
-        deadline = threading.Timer(timeout_s, server.kill)
-        deadline.start()
-        try:
-            _await(server, port)
-            with TraceProcessor(trace=str(trace), addr=f"127.0.0.1:{port}") as processor:
-                yield Loaded(processor)
-        finally:
-            deadline.cancel()
-            server.kill()
+    server = subprocess.Popen([*_command(), "--http-port", str(port)], stdin=subprocess.DEVNULL)
+    atexit.register(server.kill)
+    return server, port
 
 
 def _command():

@@ -57,7 +57,7 @@ def strict_json(path):
 @contextmanager
 def loaded(output, *inputs, **filters):
     """Export, load in trace_processor, and check that no event is lost or changed in length, and nothing is amiss."""
-    tracekit.convert(inputs, output, **filters)
+    notes = tracekit.convert(inputs, output, **filters)
     if output.suffix == ".json":
         strict_json(output)
     with trace_processor.load(output) as trace:
@@ -70,6 +70,7 @@ def loaded(output, *inputs, **filters):
         shown = sorted((ts, dur) for ts, dur in found if dur)
         shift = lasting[0][0] - shown[0][0] if lasting else 0
         assert [(ts + shift, dur) for ts, dur in shown] == lasting
+        trace.notes = sorted((note.code, note.count) for note in notes)
         yield trace
 
 

@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from tests.support import FIXTURES, rows
 from tests.writers.exports import (
     QUEUE,
     SECOND_QUEUE,
@@ -18,7 +17,7 @@ from tests.writers.exports import (
     recording,
     sample,
 )
-from tracekit.writers.timeline import queries, slices
+from tracekit.writers.timeline import queries, slices, timeline
 
 EPOCH = 1_700_000_000_123_456_789
 
@@ -54,7 +53,10 @@ def test_nesting_is_kept_whatever_the_stored_order(output, run):
         assert found == {"outer": 0, "same": 1, "work": 2, "next": 0}
 
 
-def test_arrows(output, run):
+def test_arrows(output, run, monkeypatch):
+    monkeypatch.setattr(timeline, "_JOINED_AT_ONCE", 1)
+    monkeypatch.setattr(timeline, "_ONE_IN", 1)
+
     def call(name, start, correlation):
         return event(name, start, 5, THREAD, kind="api", correlation=correlation)
 
@@ -72,6 +74,7 @@ def test_arrows(output, run):
     flows = [flow("mid", 105, 106), flow("edge", 110, 180), flow("next", 101, 200, True)]
     flows += [flow("from nothing", 80, 106), flow("to nothing", 105, 999), flow("backwards", 105, 103)]
     with loaded(output, run(events=events, flows=flows)) as trace:
+        assert trace.notes == [("arrow_not_drawn", 1), ("arrow_not_drawn", 3)]
         assert arrows(trace) == [
             *(("graph", "a"), ("graph", "b"), ("launch", "at once")),
             *(("send", "aside"), ("send", "later"), ("send", "long")),
@@ -90,8 +93,13 @@ def test_arguments_and_details(output, run):
     ]
     with loaded(output, run(events=events)) as trace:
         assert arguments(trace, "k") == {
-            **{"External id": "4", "dims[0][0]": "2", "dims[0][1]": "3", "s": "µs"},
-            **{"tracekit.grid": "8 x 2 x 1", "tracekit.block": "64 x 1 x 1", "tracekit.queued_for_ns": "30"},
+            "External id": "4",
+            "dims[0][0]": "2",
+            "dims[0][1]": "3",
+            "s": "µs",
+            "tracekit.grid": "8 x 2 x 1",
+            "tracekit.block": "64 x 1 x 1",
+            "tracekit.queued_for_ns": "30",
         }
         assert arguments(trace, "copy") == {"tracekit.bytes": "4096", "tracekit.direction": "h2d"}
         assert arguments(trace, "spaced") == {"a": "1"}
@@ -185,24 +193,20 @@ def test_filters_and_events_with_no_track(output, run):
         assert trace.rows("SELECT name FROM slice") == [("k",), ("stray",), ("lost",)]
     with loaded(output.with_stem("empty"), source, start=100) as trace:
         assert trace.rows("SELECT name FROM slice") == []
+        assert trace.notes == [("empty_export", 1)]
 
 
-def check_real_trace(output, source):
-    with loaded(output, source) as trace:
-        query = "SELECT name, duration_ns FROM kernels WHERE duration_ns IS NOT NULL"
-        assert set(rows(query, source)) <= set(trace.rows("SELECT DISTINCT name, dur FROM slice"))
-        launches = """SELECT c.name, k.name FROM events k JOIN events c ON c.id = k.launch_id
-            WHERE c.start_ns <= k.start_ns"""
-        expected = rows(launches, source)
-        assert expected
-        assert set(expected) <= set(found := arrows(trace))
-        assert len(expected) <= len(found) <= len(expected) + len(rows("FROM flows", source))
-
-
-def test_pytorch_capture(output):
-    check_real_trace(output, FIXTURES / "chrome/torch-2.11.json.gz")
-
-
-@pytest.mark.parametrize("name", ["hta_ns_resolution", "tracelens_b200_eager"])
-def test_traces_that_perfetto_alone_truncates(output, shared, name):
-    check_real_trace(output, shared / f"corpus/kineto/{name}.json.gz")
+def test_perfetto_tracks_have_names_units_and_order(tmp_path, run):
+    events = [event("call", 0, 5, THREAD), event("b", 0, 5, SECOND_QUEUE), event("a", 0, 5), event("c", 2, 5)]
+    units = {"Native": None, "memory_read_bytes": "bytes", "eu_stall_pct": "%"}
+    samples = [sample(name, 0, 9, 1) for name in units]
+    counters = [{"name": name, "unit": unit} for name, unit in units.items()]
+    with loaded(tmp_path / "out.pftrace", run(events=events, samples=samples, counters=counters)) as trace:
+        query = """SELECT t.name FROM track t JOIN track p ON p.id = t.parent_id JOIN track g ON g.id = p.parent_id
+            WHERE p.name = 'GPU 0: Model A' AND g.name = 'Devices'
+            ORDER BY extract_arg(t.source_arg_set_id, 'sibling_order_rank')"""
+        names = [name for (name,) in trace.rows(query)]
+        assert names == ["Queue 7", "Queue 7", "Queue 20", "eu_stall_pct", "memory_read_bytes", "Native"]
+        assert dict(trace.rows("SELECT name, unit FROM counter_track")) == units
+        query = "SELECT t.name, tid, p.name AS process FROM thread t JOIN process p USING (upid) WHERE pid = 40"
+        assert trace.rows(query) == [("main", 40, "python")]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -28,9 +29,7 @@ def write(database: Database, out: BinaryIO) -> None:
         for batch in timeline.in_nesting_order(text.event()):
             _write(out, batch)
             advance(len(batch))
-        for batch in timeline.select(text.launch(), timeline.launches):
-            _write(out, batch)
-        for batch in timeline.select(text.flow(), timeline.flows):
+        for batch in chain(timeline.launches(text.launch()), timeline.flows(text.flow())):
             _write(out, batch)
         for batch in timeline.points(f"{text.point()}, length_ns IS NOT NULL AS sample"):
             _write(out, batch)
@@ -86,7 +85,7 @@ def _metadata(groups: list[Group]) -> Iterator[Row]:
         yield process | {"name": "process_sort_index", "args": {"sort_index": place}}
         for lane in group.lanes:
             thread = process | {"tid": lane.tid}
-            yield thread | {"name": "thread_name", "args": {"name": lane.name}}
+            yield thread | {"name": "thread_name", "args": {"name": lane.own_name}}
             yield thread | {"name": "thread_sort_index", "args": {"sort_index": lane.number}}
 
 
@@ -114,9 +113,7 @@ class _Text:
             **{key: string(key) for key in ("direction", "status")},
             **{key: self._time(f"{key}_ns") for key in ("queued", "submitted")},
         )
-        arguments = (
-            f"""nullif(concat_ws(',', ({safe(details.ARGUMENTS)})[2:-2], '"tracekit":' || {details.DETAILS}), '')"""
-        )
+        arguments = """nullif(concat_ws(',', arguments[2:-2], '"tracekit":' || details), '')"""
         return f"""concat(
             CASE WHEN length_ns IS NULL THEN {literal(_open("i") + ',"s":"t"')} ELSE {literal(_open("X"))} END,
             ',"name":', coalesce({string("name")}, '""'), ',"cat":' || {string("category")}, {self._lane("lane")},
@@ -125,7 +122,7 @@ class _Text:
 
     def launch(self) -> str:
         # Ids are small, since Perfetto reads 32 bits of one. Other flows have the odd ones.
-        return self._arrow("""',"name":"launch","cat":"launch","id":' || 2 * row_number() OVER ()""", "NULL")
+        return self._arrow("""',"name":"launch","cat":"launch","id":' || 2 * number""", "NULL")
 
     def flow(self) -> str:
         label = f"""concat(',"name":', coalesce({string("name")}, '""'), ',"cat":' || {string("category")})"""
@@ -134,11 +131,13 @@ class _Text:
     def point(self) -> str:
         return f"""concat(
             ({literal(self._series)})[series], {self._time("at_ns")},
-            coalesce(',"dur":' || {self._microseconds("length_ns")}, ',"gap":true'), ',"args":{{"value":', value, '}}}}')"""
+            coalesce(',"dur":' || {self._microseconds("length_ns")}, ',"gap":true'),
+            ',"args":{{"value":', value, '}}}}')"""
 
     def _arrow(self, identity: str, arguments: str) -> str:
         return f"""concat(
-            {literal(_open("s"))}, {identity}, {self._lane("from_lane")}, ',"ts":', {self._time("from_ns")}, {arguments},
+            {literal(_open("s"))}, {identity}, {self._lane("from_lane")},
+            ',"ts":', {self._time("from_ns")}, {arguments},
             {literal("}" + _open("f") + ',"bp":"e"')}, {identity}, {self._lane("to_lane")},
             ',"ts":', {self._time("to_ns")}, '}}')"""
 

@@ -4,6 +4,7 @@ Field numbers are those of Perfetto's perfetto_trace.proto.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -13,7 +14,6 @@ import pyarrow.compute as pc
 from tracekit import progress
 from tracekit.analysis.database import Database
 from tracekit.writers.protobuf import Pieces, encode, fixed64, integer, message, repeated, text, where
-from tracekit.writers.timeline import details
 from tracekit.writers.timeline.intervals import Integers
 from tracekit.writers.timeline.layout import Group
 from tracekit.writers.timeline.timeline import Timeline, arranged
@@ -61,8 +61,7 @@ def write(database: Database, out: BinaryIO) -> None:
             out.write(encode(_event(batch["at_ns"].to_numpy(), batch["lane"].to_numpy(), _Event.END)))
 
         arrows = _Arrows(timeline)
-        columns = f"""id, lane, {at}, coalesce(length_ns > 0, false) AS lasts, name, category,
-            {details.safe(details.ARGUMENTS)} AS arguments, {details.DETAILS} AS details"""
+        columns = f"id, lane, {at}, coalesce(length_ns > 0, false) AS lasts, name, category, arguments, details"
         for batch in timeline.in_nesting_order(columns, arrows.simultaneous):
             out.write(encode(_dictionaries(names := _labels(batch))))
             out.write(encode(_begins(batch, names, arrows)))
@@ -89,9 +88,9 @@ def _event(at_ns: Integers, track: Integers, kind: int | Integers, *fields: Piec
 def _clocks(timeline: Timeline) -> Pieces:
     """Lets the UI show times of day."""
     origin_ns = timeline.database.origin_ns
-    readings = {_BOOTTIME: 0}
-    if origin_ns is not None and origin_ns + timeline.shift_ns > 0:
-        readings[_REALTIME] = origin_ns + timeline.shift_ns
+    if origin_ns is None or origin_ns + timeline.shift_ns <= 0:
+        return _packet(integer(_Packet.FLAGS, _Packet.STATE_CLEARED))  # even an empty trace needs a packet
+    readings = {_BOOTTIME: 0, _REALTIME: origin_ns + timeline.shift_ns}
     clocks = (message(1, integer(1, clock), integer(2, ns)) for clock, ns in readings.items())
     return _packet(message(_Packet.CLOCK_SNAPSHOT, *clocks))
 
@@ -118,7 +117,7 @@ def _tracks(groups: list[Group], lanes: int) -> Iterator[Pieces]:
             if group.device or lane.track["kind"] != "thread":
                 yield child(lane.number, lane.name, uuid, first)
             elif lane.depth:
-                yield child(lane.number, lane.name, first, first)
+                yield child(lane.number, lane.own_name, first, first)
             else:
                 thread = message(_Track.THREAD, integer(1, group.pid), integer(2, lane.tid), text(5, lane.name))
                 yield track(lane.number, thread)
@@ -161,11 +160,11 @@ class _Arrows:
 
     def __init__(self, timeline: Timeline) -> None:
         ends, simultaneous = [np.empty((0, 2), np.int64)], [np.empty(0, np.int64)]
-        for query in (timeline.launches, timeline.flows):
-            for batch in timeline.select("from_id, to_id, from_ns = to_ns", f"FROM ({query}) WHERE from_id <> to_id"):
-                source, target, same = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
-                ends.append(np.column_stack([source, target]))
-                simultaneous.append(target[same])
+        columns = "from_id, to_id, from_ns = to_ns"
+        for batch in chain(timeline.launches(columns), timeline.flows(columns)):
+            source, target, same = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
+            ends.append(np.column_stack([source, target])[source != target])
+            simultaneous.append(target[same])
         self.simultaneous = np.concatenate(simultaneous)
         events = np.concatenate(ends).ravel()
         order = np.argsort(events)

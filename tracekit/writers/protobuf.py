@@ -106,8 +106,9 @@ def _rows(pieces: Pieces) -> pa.Array:
 def _columns(pieces: Pieces, count: int) -> list[pa.Array]:
     """`pieces` as binary arrays, with each run of fixed width made into one."""
     columns = []
-    for varying, run in groupby(pieces, lambda piece: isinstance(piece, pa.Array)):
-        columns += list(run) if varying else [_fixed_width(list(run), count)]
+    for varying, group in groupby(pieces, lambda piece: isinstance(piece, pa.Array)):
+        run = list(group)
+        columns += run if varying else [_fixed_width(run, count)]
     return columns
 
 

@@ -45,4 +45,9 @@ _DETAILS = {
     "direction": string("direction"),
     "queued_for_ns": "CASE WHEN duration_ns IS NOT NULL THEN try(start_ns - queued_ns) END",
 }
-DETAILS = f"'{{' || nullif({members(**_DETAILS)}, '')[2:] || '}}'"
+
+
+def described(events: str) -> str:
+    """Add `arguments` and `details` to a query for events. Each is a JSON object's text, or NULL."""
+    details = f"'{{' || nullif({members(**_DETAILS)}, '')[2:] || '}}'"
+    return f"SELECT *, {safe(ARGUMENTS)} AS arguments, {details} AS details FROM ({events})"

@@ -62,7 +62,8 @@ def _flat_lanes(start: Integers, end: Integers) -> Integers:
     opens = first == np.arange(count)
     while not opens[first].all():
         first = first[first]
-    return (np.cumsum(opens) - 1)[first]
+    lane: Integers = np.cumsum(opens) - 1
+    return lane[first]
 
 
 def _last_at_least(values: NDArray[Any], last: Integers, bound: Integers, first: Integers) -> Integers:

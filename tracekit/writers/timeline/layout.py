@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from tracekit.model import vocabulary
+
 Row = dict[str, Any]
 
 _LARGEST_ID = 2**31 - 1
@@ -20,6 +22,11 @@ class Lane:
     name: str
     track: Row
     tid: int = 0
+
+    @property
+    def own_name(self) -> str:
+        """For where a viewer shows the lanes of a track as separate rows."""
+        return f"{self.name} (overlapping)" if self.depth else self.name
 
 
 @dataclass
@@ -60,7 +67,7 @@ def lay_out(devices: list[Row], tracks: list[Row], series: list[Row]) -> list[Gr
         own_tracks.sort(key=_track_order)
         for track, name in zip(own_tracks, _distinct(map(_track_name, own_tracks), own_tracks), strict=True):
             group.lanes += [Lane(next(lane_numbers), depth, name, track) for depth in range(track["lanes"])]
-        own_series.sort(key=lambda source: _nulls_last(source[key] for key in ("counter", "rank", "pid", "input")))
+        own_series.sort(key=_series_order)
         names = _distinct((source["counter"] or "counter" for source in own_series), own_series)
         group.series = [Series(next(series_numbers), *pair) for pair in zip(names, own_series, strict=True)]
         groups.append(group)
@@ -85,6 +92,13 @@ def _nulls_last(values: Iterable[Any]) -> list[tuple[bool, Any]]:
 def _track_order(track: Row) -> list[tuple[bool, Any]]:
     keys = ("rank", "input", "queue", "sort_index", "tid", "name", "id")
     return _nulls_last(track[key] for key in keys)
+
+
+def _series_order(source: Row) -> list[tuple[bool, Any]]:
+    """The vocabulary's counters come first, in its order."""
+    known = list(vocabulary.entries())
+    place = known.index(source["counter"]) if source["counter"] in known else None
+    return _nulls_last([place, *(source[key] for key in ("counter", "rank", "pid", "input"))])
 
 
 def _device_name(device: Row) -> str:
@@ -157,7 +171,7 @@ def _give_ids(groups: list[Group], owners: list[Row]) -> None:
         for lane in group.lanes:
             if not lane.tid:
                 lane.tid = next(free)
-                if not group.device and lane.track["kind"] == "thread":
+                if not group.device and lane.depth == 0 and lane.track["kind"] == "thread":
                     lane.name = _with_real_id(lane.name, "tid", lane.track["tid"])
 
 

@@ -25,6 +25,7 @@ class Placement:
     depths: pa.Table  # id, depth: the events that are not in their track's first lane
     late: Integers  # events that start with another, and must be written after it
     flows: pa.Table  # number, name, category, args; and for `from` and `to`: _track, _depth, _id, _ns
+    lost_flows: int
     first_ns: int | None
 
 
@@ -49,7 +50,8 @@ def drawn(span: tuple[int, int]) -> str:
 
 def place(database: Database, events: str, counts: dict[int, int]) -> Placement:
     """`events` is the query from `drawn`, and `counts` says how many each track has."""
-    flows = _Flows(database.sql("FROM flows").to_arrow_table())
+    stored_flows = database.sql("FROM flows").to_arrow_table()
+    flows = _Flows(stored_flows)
     nothing = np.empty(0, np.int64)
     lanes, firsts, moved, depths, late = {}, [], [nothing], [nothing], [nothing]
     with progress.task("Laying out tracks", sum(counts.values())) as advance:
@@ -64,7 +66,10 @@ def place(database: Database, events: str, counts: dict[int, int]) -> Placement:
             flows.bind(track, ids, start, end, depth)
             advance(len(ids))
     table = pa.table({"id": np.concatenate(moved), "depth": np.concatenate(depths)})
-    return Placement(lanes, table, np.concatenate(late), flows.bound(), min(firsts, default=None))
+    bound = flows.bound()
+    return Placement(
+        lanes, table, np.concatenate(late), bound, len(stored_flows) - len(bound), min(firsts, default=None)
+    )
 
 
 def _tracks(

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from tracekit.analysis.database import Database
-from tracekit.writers.timeline import queries, slices
+from tracekit.model.part import Diagnostic
+from tracekit.writers.timeline import details, queries, slices
 from tracekit.writers.timeline.gaps import Gaps
 from tracekit.writers.timeline.intervals import Integers
 from tracekit.writers.timeline.layout import Group, Row, lay_out
 
 # Up to here (13 days), microseconds in a double still resolve a nanosecond with room to spare.
 _LATEST_EXACT_NS = 2**50
+
+_JOINED_AT_ONCE, _ONE_IN = 600_000, 100
 
 _SERIES_KEYS = ("input", "pid", "device", "counter")
 _SAMPLES = "FROM samples WHERE isfinite(value) AND start_ns IS NOT NULL"
@@ -28,7 +32,6 @@ class Timeline:
     database: Database
     groups: list[Group]
     shift_ns: int
-    last_ns: int
     records: int  # events and samples
     _events: str
     _late: Integers
@@ -40,42 +43,56 @@ class Timeline:
             SELECT e.*, t.lane + coalesce(d.depth, 0) AS lane
             FROM ({self._events}) e JOIN export_tracks t USING (track) LEFT JOIN export_depths d USING (id)"""
 
-    @property
-    def launches(self) -> str:
-        """A query for the arrows from host calls to their work. A viewer cannot draw one that goes back in time."""
-        return f"""
-            WITH drawn AS MATERIALIZED (
-                SELECT id, lane, at_ns, part, correlation, kind <> 'api' AND device IS NOT NULL AS launched
-                FROM ({self.events}) WHERE correlation IS NOT NULL)
-            SELECT
-                call.id AS from_id, call.lane AS from_lane, call.at_ns AS from_ns,
-                work.id AS to_id, work.lane AS to_lane, work.at_ns AS to_ns
-            FROM drawn work
-            JOIN internal.launch_calls edge USING (part, correlation)
-            JOIN drawn call ON call.id = edge.id
-            WHERE work.launched AND call.at_ns <= work.at_ns"""
+    def launches(self, columns: str) -> Iterator[pa.RecordBatch]:
+        """The arrows from host calls to their work: a `number`, and for `from` and `to` an `_id`, `_lane` and `_ns`."""
+        done = backward = 0
+        for first, last in self._correlation_ranges():
+            among = f"correlation BETWEEN {first} AND {last}"
+            query = f"""
+                WITH drawn AS MATERIALIZED (
+                    SELECT id, lane, at_ns, part, correlation, kind <> 'api' AND device IS NOT NULL AS launched
+                    FROM ({self.events}) WHERE {among})
+                SELECT
+                    {done} + row_number() OVER () AS number,
+                    call.id AS from_id, call.lane AS from_lane, call.at_ns AS from_ns,
+                    work.id AS to_id, work.lane AS to_lane, work.at_ns AS to_ns
+                FROM drawn work
+                JOIN (FROM internal.launch_calls WHERE {among}) edge USING (part, correlation)
+                JOIN drawn call ON call.id = edge.id
+                WHERE work.launched"""
+            for batch in self.select(f"{columns}, from_ns <= to_ns AS forward", query):
+                done += len(batch)
+                backward += batch["forward"].false_count
+                yield batch.filter(batch["forward"]).drop_columns("forward")
+        _note_undrawn(self.database, backward, "device work starts before the call that launched it")
 
-    @property
-    def flows(self) -> str:
-        """A query for the other arrows, with the columns of `launches`, and their `number`, labels and `args`."""
-        return """
+    def flows(self, columns: str) -> Iterator[pa.RecordBatch]:
+        """The other arrows, which also have a `name`, a `category` and `args`."""
+        query = """
             SELECT f.*, a.lane + from_depth AS from_lane, b.lane + to_depth AS to_lane
-            FROM export_flows f JOIN export_tracks a ON a.track = from_track JOIN export_tracks b ON b.track = to_track"""
+            FROM export_flows f
+            JOIN export_tracks a ON a.track = from_track
+            JOIN export_tracks b ON b.track = to_track"""
+        return self.select(columns, query)
 
     def select(self, columns: str, query: str) -> Iterator[pa.RecordBatch]:
         return queries.batches(self.database, f"SELECT {columns} FROM ({query})")
 
-    def in_nesting_order(self, columns: str, after_hosts: Integers | None = None) -> Iterator[pa.RecordBatch]:
-        """Every event. Viewers sort by time and keep ties in file order, so only ties need sorting here."""
-        late = self._late if after_hosts is None else np.concatenate([self._late, after_hosts])
+    def in_nesting_order(self, columns: str, held_back: Integers | None = None) -> Iterator[pa.RecordBatch]:
+        """Every event, with its `arguments` and `details`. Those whose ids are `held_back` come after the others.
+
+        Viewers sort by time and keep ties in file order, so only ties need sorting here.
+        """
+        events = details.described(self.events)
+        late = self._late if held_back is None else np.concatenate([self._late, held_back])
         if not len(late):
-            yield from self.select(columns, self.events)
+            yield from self.select(columns, events)
             return
         with queries.table(self.database, "export_late", pa.table({"id": late})):
-            yield from self.select(columns, f"FROM ({self.events}) ANTI JOIN export_late USING (id)")
+            yield from self.select(columns, f"FROM ({events}) ANTI JOIN export_late USING (id)")
             yield from queries.batches(
                 self.database,
-                f"""SELECT {columns} FROM ({self.events}) SEMI JOIN export_late USING (id)
+                f"""SELECT {columns} FROM ({events}) SEMI JOIN export_late USING (id)
                 ORDER BY at_ns, lane DESC, inwardness, id""",
             )
 
@@ -99,6 +116,15 @@ class Timeline:
                 FROM export_gaps JOIN export_series USING (series) WHERE NOT holds""",
             )
 
+    def _correlation_ranges(self) -> list[tuple[int, int]]:
+        """Ranges that each hold a bounded number of events, going by a sample. One big join would fill the memory."""
+        query = f"""SELECT correlation FROM internal.selected_events
+            WHERE correlation IS NOT NULL AND hash(id) % {_ONE_IN} = 0 ORDER BY correlation"""
+        step = _JOINED_AT_ONCE // _ONE_IN
+        sample = self.database.sql(query).to_arrow_table()["correlation"].to_numpy()
+        bounds = [-(2**63), *np.unique(sample[step::step]).tolist(), 2**63]
+        return [(first, after - 1) for first, after in pairwise(bounds)]
+
 
 @contextmanager
 def arranged(database: Database) -> Iterator[Timeline]:
@@ -111,14 +137,23 @@ def arranged(database: Database) -> Iterator[Timeline]:
     groups = lay_out(queries.rows(database, "FROM devices"), tracks, series)
     first_ns = span[0] if placed.first_ns is None else min(span[0], placed.first_ns)
     shift_ns = first_ns if first_ns < 0 or span[1] > _LATEST_EXACT_NS else 0
+    records = sum(row["records"] for row in tracks + series)
+    if not records:
+        message = "the trace is empty: the inputs have no events or samples, or the filters leave none"
+        database.note(Diagnostic(None, "warning", "empty_export", 1, message))
+    _note_undrawn(database, placed.lost_flows, "a flow goes back in time, or has no event at one end")
     with (
         queries.table(database, "export_tracks", _first_lanes(groups)),
         queries.table(database, "export_series", _series_numbers(groups)),
         queries.table(database, "export_depths", placed.depths),
         queries.table(database, "export_flows", placed.flows),
     ):
-        records = sum(row["records"] for row in tracks + series)
-        yield Timeline(database, groups, shift_ns, span[1], records, events, placed.late)
+        yield Timeline(database, groups, shift_ns, records, events, placed.late)
+
+
+def _note_undrawn(database: Database, count: int, cause: str) -> None:
+    if count:
+        database.note(Diagnostic(None, "info", "arrow_not_drawn", count, f"no arrow is drawn where {cause}"))
 
 
 def _survey_tracks(database: Database) -> list[Row]:

@@ -1,0 +1,59 @@
+"""Real profilers' output, exported and then loaded in trace_processor or read back."""
+
+from collections import Counter
+
+import pytest
+
+import tracekit
+from tests.support import FIXTURES, rows
+from tests.writers.exports import SUFFIXES, arrows, loaded
+
+TORCH = FIXTURES / "chrome/torch-2.11.json.gz"
+CAPTURE = [FIXTURES / f"captures/long-kernels.{table}.csv.gz" for table in ("kernels", "samples")]
+TRUNCATED_BY_PERFETTO = ["hta_ns_resolution", "tracelens_b200_eager"]
+
+
+def check_exports(folder, *inputs):
+    source = folder / "run.tk"
+    tracekit.convert(inputs, source)
+    kernels = Counter(rows("SELECT name, duration_ns FROM kernels WHERE duration_ns IS NOT NULL", source))
+    query = "SELECT c.name, k.name FROM events k JOIN events c ON c.id = k.launch_id WHERE c.start_ns <= k.start_ns"
+    launches = Counter(rows(query, source))
+    [(flows, samples)] = rows("SELECT (SELECT count(*) FROM flows), count(*) FROM samples", source)
+    for suffix in SUFFIXES:
+        with loaded(folder / f"out{suffix}", source) as trace:
+            assert not kernels - Counter(trace.rows("SELECT name, dur FROM slice"))
+            found = Counter(arrows(trace))
+            assert not launches - found
+            assert found.total() <= launches.total() + flows
+            assert trace.rows("SELECT count(*) FROM counter")[0][0] >= samples
+    check_read_back(source, folder / "out.json")
+    return kernels.total(), launches.total()
+
+
+def check_read_back(source, export):
+    for query in (
+        """SELECT k.* EXCLUDE (id, input, track, launch_id, args, grid, block),
+            k.grid::VARCHAR, k.block::VARCHAR, json(k.args), c.name, c.start_ns
+        FROM kernels k LEFT JOIN events c ON c.id = k.launch_id""",
+        "SELECT kind, name, category, pid, tid, device, queue, start_ns, duration_ns, status FROM events",
+        "SELECT s.* EXCLUDE (input), unit, kind FROM samples s LEFT JOIN counters ON name = counter",
+    ):
+        before, after = Counter(rows(query, source)), Counter(rows(query, export))
+        assert list(before - after)[:3] == list(after - before)[:3] == []
+
+
+def test_pytorch_capture(tmp_path):
+    kernels, launches = check_exports(tmp_path, TORCH)
+    assert launches >= kernels > 0
+
+
+def test_launches_with_samples(tmp_path):
+    kernels, _ = check_exports(tmp_path, *CAPTURE)
+    assert kernels > 0
+
+
+@pytest.mark.parametrize("name", TRUNCATED_BY_PERFETTO)
+def test_traces_that_perfetto_alone_truncates(tmp_path, shared, name):
+    kernels, launches = check_exports(tmp_path, shared / f"corpus/kineto/{name}.json.gz")
+    assert kernels > 0 and launches > 0
