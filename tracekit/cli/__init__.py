@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tracekit import progress
-from tracekit.cli import bars, convert, messages, report, sql
+from tracekit.cli import bars, convert, demo, messages, record, report, sql
 from tracekit.errors import TracekitError
 
 app = typer.Typer(
@@ -18,7 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for _command in (report.report, sql.sql, convert.convert):
+app.command(context_settings={"allow_interspersed_args": False})(record.record)
+for _command in (report.report, sql.sql, convert.convert, demo.demo):
     app.command()(_command)
 
 

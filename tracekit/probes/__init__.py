@@ -1,0 +1,1 @@
+"""pyopencl programs that tracekit runs in a process of their own."""

@@ -1,0 +1,46 @@
+"""`tracekit demo`: record a small real program, and write its trace."""
+
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracekit.api.convert import convert
+from tracekit.api.record import Recorded, record
+from tracekit.errors import MachineError
+
+CAPTURE_GPU = "NVIDIA H100"
+_PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Demo:
+    recorded: Recorded
+    trace: Path
+
+
+def demo(folder: Path) -> Demo:
+    """Write run.tk and run.pftrace in `folder`, in place of an earlier demo's."""
+    folder.mkdir(exist_ok=True)
+    recorded = record([sys.executable, "-P", "-m", "tracekit.probes.demo"], folder / "run.tk", force=True)
+    if recorded.exit_status:
+        shutil.rmtree(recorded.path)
+        raise _failure(recorded.exit_status)
+    trace = folder / "run.pftrace"
+    convert(recorded, trace, force=True)
+    return Demo(recorded, trace)
+
+
+def capture() -> list[Path]:
+    """The launches and hardware counters of a like program on a real GPU."""
+    in_wheel, in_checkout = _PACKAGE / "probes" / "captures", _PACKAGE.parent / "fixtures" / "captures"
+    folder = in_wheel if in_wheel.is_dir() else in_checkout
+    return [folder / f"long-kernels.{table}.csv.gz" for table in ("kernels", "samples")]
+
+
+def _failure(status: int) -> MachineError:
+    if status == MachineError.exit_status:
+        hint = "install your GPU's OpenCL driver, or a CPU device: pip install '.[cpu-runtime]' in tracekit's clone"
+        return MachineError("this machine offers no OpenCL device", hint)
+    hint = f"see whether it runs alone: {sys.executable} -m tracekit.probes.demo"
+    return MachineError(f"the demo's program failed with status {status}", hint)

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tracekit.cli import messages
+from tracekit.cli.record import explain
+
+if TYPE_CHECKING:
+    from tracekit.api.trace import Trace
+
+_FOLDER = Path("tracekit-demo")
+
+
+def demo() -> None:
+    """Record a small OpenCL program into tracekit-demo/, print its kernel report and write a Perfetto trace."""
+    from tracekit.api.demo import CAPTURE_GPU, capture, demo
+    from tracekit.api.trace import Trace
+
+    messages.say("recording", "a pyopencl program with four kernels")
+    made = demo(_FOLDER)
+    explain(made.recorded.diagnostics)
+    with Trace(made.recorded) as trace:
+        names = trace.sql("SELECT DISTINCT d.name FROM devices d SEMI JOIN kernels USING (device)")["name"]
+        has_counters = _print_kernels(trace, f"Recorded just now on {', '.join(names.to_pylist()) or 'this machine'}:")
+    if not has_counters:
+        with Trace(*capture()) as trace:
+            _print_kernels(
+                trace, f"With EU counters, from a stored capture of a real {CAPTURE_GPU} (not this machine):"
+            )
+    messages.say("recorded", f"{made.recorded.path}; try: tracekit sql 'FROM kernels LIMIT 5' {made.recorded.path}")
+    messages.say("timeline", f"{made.trace}; open it at https://ui.perfetto.dev")
+
+
+def _print_kernels(trace: "Trace", title: str) -> bool:
+    """Print the kernel report, and say whether it has stall figures."""
+    from tracekit.cli.output import table_output
+    from tracekit.writers.text import printable
+
+    rows = trace.report("kernels")
+    with table_output("-", "table", None, True, False, []) as out:
+        out.lines(["", printable(title), ""])
+        out.report("kernels", rows, trace._database.connection)
+    return bool(rows["eu_stall_pct"].null_count < len(rows))

@@ -1,0 +1,114 @@
+"""CPU and memory use of the traced program and its descendants."""
+
+import math
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tracekit.hardware.protocols import Run
+
+# The kernel adds up a running thread's CPU time once a tick, which is 1 to 10 ms. Shorter samples would be noise.
+SHORTEST_PERIOD_NS = 50_000_000
+
+
+class _Status(NamedTuple):
+    born_ns: int
+    pid: int
+    parent: int
+    name: str
+    rss_bytes: int
+
+
+class _Reading(NamedTuple):
+    time_ns: int
+    cpu_ns: int
+    rss_bytes: int
+
+
+@dataclass
+class _Process:
+    """A sample is held back for one poll, so that a last sliver of time can join it."""
+
+    start: _Reading
+    end: _Reading
+    name: str | None = None
+
+
+class ProcessSampler:
+    def __init__(self, run: Run) -> None:
+        self.period_ns = max(run.interval_ns, SHORTEST_PERIOD_NS)
+        self._run = run
+        self._began_ns = time.monotonic_ns()
+        self._seen = _all_pids()
+        self._traced: dict[int, _Process] = {}
+
+    def poll(self) -> None:
+        if self._run.pid is None:
+            return
+        self._find_new()
+        for pid in list(self._traced):
+            self._read(pid)
+
+    def close(self) -> None:
+        for pid, process in self._traced.items():
+            self._deliver(pid, process)
+
+    def _find_new(self) -> None:
+        pids = _all_pids()
+        # In order of birth, so that parents come before their children.
+        for status in sorted(filter(None, map(_status, pids - self._seen))):
+            if status.pid == self._run.pid or status.parent in self._traced:
+                birth = _Reading(max(status.born_ns, self._began_ns), 0, 0)
+                self._traced[status.pid] = _Process(birth, birth)
+        self._seen = pids
+
+    def _read(self, pid: int) -> None:
+        process, status, cpu_ns = self._traced[pid], _status(pid), _cpu_ns(pid)
+        if status is None or cpu_ns is None or cpu_ns < process.end.cpu_ns:
+            self._deliver(pid, self._traced.pop(pid))
+            return
+        now = time.monotonic_ns()
+        if status.name != process.name:
+            process.name = status.name
+            self._run.sink.process(pid, status.name)
+        shorter_ns = min(process.end.time_ns - process.start.time_ns, now - process.end.time_ns)
+        if shorter_ns >= SHORTEST_PERIOD_NS * 0.8:
+            self._deliver(pid, process)
+            process.start = process.end
+            process.end = _Reading(now, cpu_ns, status.rss_bytes)
+        else:
+            process.end = _Reading(now, cpu_ns, status.rss_bytes or process.end.rss_bytes)
+
+    def _deliver(self, pid: int, process: _Process) -> None:
+        start, end = process.start, process.end
+        if end.time_ns > start.time_ns:
+            cpu_pct = 100 * (end.cpu_ns - start.cpu_ns) / (end.time_ns - start.time_ns)
+            # A process that has ended has no memory left to measure.
+            columns = {"cpu_pct": [cpu_pct], "rss_bytes": [end.rss_bytes or math.nan]}
+            self._run.sink.samples([start.time_ns], [end.time_ns], columns, pid=pid)
+
+
+def _all_pids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208, as a Path for each is slow
+
+
+def _status(pid: int) -> _Status | None:
+    try:
+        text = Path(f"/proc/{pid}/stat").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return None
+    name, _, rest = text.partition("(")[2].rpartition(")")
+    field = dict(enumerate(rest.split(), start=3))  # as proc(5) numbers them
+    suspended_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - time.monotonic_ns()
+    born_ns = int(field[22]) * 10**9 // os.sysconf("SC_CLK_TCK") - suspended_ns
+    return _Status(born_ns, pid, int(field[4]), name, int(field[24]) * os.sysconf("SC_PAGE_SIZE"))
+
+
+def _cpu_ns(pid: int) -> int | None:
+    """From the clock that clock_getcpuclockid(3) names. /proc would round the time to 10 ms."""
+    try:
+        return time.clock_gettime_ns(~pid << 3 | 2)
+    except OSError:
+        return None

@@ -1,0 +1,71 @@
+"""What collectors and samplers are given, and what they offer. Every time is CLOCK_MONOTONIC, in nanoseconds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from numpy.typing import ArrayLike
+
+from tracekit.model.part import Severity
+
+
+@dataclass(frozen=True)
+class Device:
+    """Its samples join the launches on the device with the same PCI address or UUID."""
+
+    pci_address: str | None = None
+    uuid: str | None = None
+    index: int | None = None
+    name: str | None = None
+    vendor: str | None = None
+    type: str | None = "gpu"
+
+
+class Sink(Protocol):
+    """Where findings go. Any thread may call it, with one row or many."""
+
+    def samples(
+        self,
+        start_ns: ArrayLike,
+        end_ns: ArrayLike,
+        columns: Mapping[str, ArrayLike],
+        *,
+        device: Device | None = None,
+        pid: int | None = None,
+    ) -> None:
+        """Columns have vocabulary or native names, and NaN where there is no value."""
+
+    def process(self, pid: int, name: str) -> None: ...
+
+    def diagnose(self, severity: Severity, code: str, message: str, count: int = 1) -> None: ...
+
+
+@dataclass
+class Run:
+    sink: Sink
+    # The spool, which is private and lasts as long as the run. Other files may go in its subfolders.
+    folder: Path
+    interval_ns: int
+    # The traced program, once it has started.
+    pid: int | None = None
+
+
+class Collector(Protocol):
+    def __call__(self, run: Run, inherited: Mapping[str, str], /) -> Mapping[str, str]:
+        """The variables that make the program load this collector."""
+
+
+class Sampler(Protocol):
+    """Made, polled and closed on a thread of its own. The program starts only once every sampler is made.
+
+    What makes one returns None if there is nothing to sample. Any error ends that sampler alone, as a diagnostic.
+    """
+
+    # The time between polls: the run's interval, or longer if the source is slow or buffers its samples.
+    period_ns: int
+
+    def poll(self) -> None:
+        """Give the sink what is new. The last poll comes after the program has ended."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,118 @@
+/* The part of OpenCL's ABI that the layer uses, so that building it needs no OpenCL headers.
+ * tests/recorder/test_abi.py checks every line against Khronos's. */
+#ifndef TRACEKIT_OPENCL_ABI_H
+#define TRACEKIT_OPENCL_ABI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int32_t cl_int;
+typedef uint32_t cl_uint;
+typedef uint64_t cl_ulong;
+typedef cl_uint cl_bool;
+typedef struct _cl_platform_id *cl_platform_id;
+typedef struct _cl_device_id *cl_device_id;
+typedef struct _cl_context *cl_context;
+typedef struct _cl_command_queue *cl_command_queue;
+typedef struct _cl_mem *cl_mem;
+typedef struct _cl_kernel *cl_kernel;
+typedef struct _cl_event *cl_event;
+
+#define CL_SUCCESS 0
+#define CL_OUT_OF_RESOURCES -5
+#define CL_PROFILING_INFO_NOT_AVAILABLE -7
+#define CL_INVALID_VALUE -30
+
+#define CL_LAYER_API_VERSION 0x4240
+#define CL_LAYER_NAME 0x4241
+#define CL_LAYER_API_VERSION_100 100
+
+#define CL_PLATFORM_VERSION 0x0901
+#define CL_PLATFORM_NAME 0x0902
+
+#define CL_DEVICE_TYPE 0x1000
+#define CL_DEVICE_MAX_COMPUTE_UNITS 0x1002
+#define CL_DEVICE_GLOBAL_MEM_SIZE 0x101F
+#define CL_DEVICE_NAME 0x102B
+#define CL_DEVICE_VENDOR 0x102C
+#define CL_DRIVER_VERSION 0x102D
+#define CL_DEVICE_EXTENSIONS 0x1030
+#define CL_DEVICE_PLATFORM 0x1031
+#define CL_DEVICE_PARENT_DEVICE 0x1042
+#define CL_DEVICE_UUID_KHR 0x106A
+#define CL_DEVICE_PCI_BUS_INFO_KHR 0x410F
+#define CL_DEVICE_TYPE_CPU 2
+#define CL_DEVICE_TYPE_GPU 4
+#define CL_DEVICE_TYPE_ACCELERATOR 8
+#define CL_DEVICE_TYPE_ALL 0xFFFFFFFF
+
+#define CL_QUEUE_DEVICE 0x1091
+#define CL_QUEUE_PROPERTIES 0x1093
+#define CL_QUEUE_PROPERTIES_ARRAY 0x1098
+#define CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE 1
+#define CL_QUEUE_PROFILING_ENABLE 2
+#define CL_QUEUE_ON_DEVICE 4
+
+#define CL_KERNEL_FUNCTION_NAME 0x1190
+
+#define CL_EVENT_COMMAND_QUEUE 0x11D0
+#define CL_EVENT_COMMAND_EXECUTION_STATUS 0x11D3
+#define CL_COMPLETE 0
+
+#define CL_PROFILING_COMMAND_QUEUED 0x1280
+#define CL_PROFILING_COMMAND_SUBMIT 0x1281
+#define CL_PROFILING_COMMAND_START 0x1282
+#define CL_PROFILING_COMMAND_END 0x1283
+
+/* How the parameters of every query, and of every command, end. */
+#define QUERY cl_uint what, size_t size, void *value, size_t *size_out
+#define EVENTS cl_uint waits, const cl_event *wait_list, cl_event *event
+/* The two origins, the region and the four pitches of a rectangular copy. */
+#define RECTANGLE                                                                                      \
+    const size_t *origin, const size_t *other_origin, const size_t *region, size_t row, size_t slice, \
+        size_t other_row, size_t other_slice
+
+/* Each function's place in the dispatch table, its result, name and parameters. */
+#define OPENCL_FUNCTIONS(X)                                                                                          \
+    X(1, cl_int, clGetPlatformInfo, cl_platform_id, QUERY)                                                           \
+    X(2, cl_int, clGetDeviceIDs, cl_platform_id, cl_ulong, cl_uint, cl_device_id *, cl_uint *)                       \
+    X(3, cl_int, clGetDeviceInfo, cl_device_id, QUERY)                                                               \
+    X(7, cl_int, clReleaseContext, cl_context)                                                                       \
+    X(9, cl_command_queue, clCreateCommandQueue, cl_context, cl_device_id, cl_ulong, cl_int *)                       \
+    X(11, cl_int, clReleaseCommandQueue, cl_command_queue)                                                           \
+    X(12, cl_int, clGetCommandQueueInfo, cl_command_queue, QUERY)                                                    \
+    X(37, cl_int, clReleaseKernel, cl_kernel)                                                                        \
+    X(39, cl_int, clGetKernelInfo, cl_kernel, QUERY)                                                                 \
+    X(41, cl_int, clWaitForEvents, cl_uint, const cl_event *)                                                        \
+    X(42, cl_int, clGetEventInfo, cl_event, QUERY)                                                                   \
+    X(43, cl_int, clRetainEvent, cl_event)                                                                           \
+    X(44, cl_int, clReleaseEvent, cl_event)                                                                          \
+    X(45, cl_int, clGetEventProfilingInfo, cl_event, QUERY)                                                          \
+    X(47, cl_int, clFinish, cl_command_queue)                                                                        \
+    X(48, cl_int, clEnqueueReadBuffer, cl_command_queue, cl_mem, cl_bool, size_t, size_t, void *, EVENTS)            \
+    X(49, cl_int, clEnqueueWriteBuffer, cl_command_queue, cl_mem, cl_bool, size_t, size_t, const void *, EVENTS)     \
+    X(50, cl_int, clEnqueueCopyBuffer, cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t, EVENTS)             \
+    X(59, cl_int, clEnqueueNDRangeKernel, cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *,      \
+      const size_t *, EVENTS)                                                                                        \
+    X(60, cl_int, clEnqueueTask, cl_command_queue, cl_kernel, EVENTS)                                                \
+    X(86, cl_int, clEnqueueReadBufferRect, cl_command_queue, cl_mem, cl_bool, RECTANGLE, void *, EVENTS)             \
+    X(87, cl_int, clEnqueueWriteBufferRect, cl_command_queue, cl_mem, cl_bool, RECTANGLE, const void *, EVENTS)      \
+    X(88, cl_int, clEnqueueCopyBufferRect, cl_command_queue, cl_mem, cl_mem, RECTANGLE, EVENTS)                      \
+    X(123, cl_command_queue, clCreateCommandQueueWithProperties, cl_context, cl_device_id, const cl_ulong *,         \
+      cl_int *)                                                                                                      \
+    X(140, cl_int, clGetDeviceAndHostTimer, cl_device_id, cl_ulong *, cl_ulong *)
+
+enum { DISPATCH_ENTRIES = 149 };
+
+/* A dispatch table, with names for the entries that we use. */
+#define DISPATCH_ENTRY(place, result, name, ...) \
+    struct {                                     \
+        void *before_##name[place];              \
+        result (*name)(__VA_ARGS__);             \
+    };
+typedef union {
+    void *entries[DISPATCH_ENTRIES];
+    OPENCL_FUNCTIONS(DISPATCH_ENTRY)
+} dispatch;
+
+#endif

@@ -1,0 +1,17 @@
+/* The devices that the program's queues are on. */
+#ifndef TRACEKIT_OPENCL_DEVICES_H
+#define TRACEKIT_OPENCL_DEVICES_H
+
+#include "opencl/attach.h"
+
+struct device {
+    cl_device_id handle;
+    tk_id id;    /* of its clock too */
+    int version; /* its platform's: 120 for OpenCL 1.2. A later version's entry points must not be called. */
+    _Atomic int64_t next_reading_ns; /* see clocks.c */
+};
+
+/* The whole device that a handle is or is part of, described in the spool the first time. Never freed. */
+struct device *device_of(const dispatch *next, cl_device_id handle);
+
+#endif

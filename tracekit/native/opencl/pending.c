@@ -1,0 +1,117 @@
+#define _GNU_SOURCE
+#include "opencl/pending.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "opencl/clocks.h"
+
+enum { COLLECT_EVERY = 64, MAX_MISSES = 32 };
+
+static _Atomic(struct backlog *) backlogs;
+
+static void forget_backlogs(void) { backlogs = NULL; }
+AFTER_FORK(forget_backlogs)
+
+void backlog_watch(struct backlog *backlog) {
+    backlog->link = backlogs;
+    while (!atomic_compare_exchange_weak(&backlogs, &backlog->link, backlog)) {}
+}
+
+static void retire(const struct pending *command) {
+    command->next->clReleaseEvent(command->event);
+    tk_close(command->slot);
+}
+
+void backlog_add(struct backlog *backlog, struct pending command) {
+    struct pending *added = malloc(sizeof *added);
+    if (!added) {
+        retire(&command); /* it stays in the recording, as unfinished */
+        return;
+    }
+    *added = command;
+    added->link = backlog->added;
+    while (!atomic_compare_exchange_weak(&backlog->added, &added->link, added)) {}
+    if (++backlog->additions % COLLECT_EVERY == 0 && !backlog->requests) collect(backlog, false);
+}
+
+static int64_t time_of(const struct pending *command, cl_uint what) {
+    cl_ulong time = 0;
+    return command->next->clGetEventProfilingInfo(command->event, what, sizeof time, &time, NULL) ? 0 : time;
+}
+
+static bool record_if_ended(const struct pending *command) {
+    struct tk_event *record = &command->slot.record->event;
+    cl_int status = CL_COMPLETE + 1;
+    cl_int error =
+        command->next->clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    if (error) return true; /* asking again will not help, and it stays unfinished */
+    if (status > CL_COMPLETE) return false;
+    record->error = status;
+    if (status == CL_COMPLETE) {
+        record->queued_ns = time_of(command, CL_PROFILING_COMMAND_QUEUED);
+        record->submitted_ns = time_of(command, CL_PROFILING_COMMAND_SUBMIT);
+        record->start_ns = time_of(command, CL_PROFILING_COMMAND_START);
+        record->end_ns = time_of(command, CL_PROFILING_COMMAND_END);
+        if (record->queued_ns) read_clock(command->next, command->device, record);
+    }
+    tk_publish(command->slot, TK_EVENT, status == CL_COMPLETE ? TK_DONE : TK_FAILED);
+    return true;
+}
+
+static void append(struct backlog *backlog, struct pending *first, struct pending *last) {
+    last->link = NULL;
+    *(backlog->first ? &backlog->last->link : &backlog->first) = first;
+    backlog->last = last;
+}
+
+static void take_added(struct backlog *backlog) {
+    struct pending *newest = atomic_exchange(&backlog->added, NULL), *oldest = NULL;
+    for (struct pending *command = newest, *older; command; command = older) {
+        older = command->link;
+        command->link = oldest;
+        oldest = command;
+    }
+    if (newest) append(backlog, oldest, newest);
+}
+
+/* Out of order, an unfinished command goes to the back, so stuck ones neither hide the rest nor cost much. */
+static void scan(struct backlog *backlog, bool thorough) {
+    struct pending *first_miss = NULL;
+    for (unsigned misses = 0; backlog->first && backlog->first != first_miss;) {
+        struct pending *command = backlog->first;
+        bool ended = record_if_ended(command);
+        if (!ended && !thorough && (command->in_order || ++misses > MAX_MISSES)) break;
+        backlog->first = command->link;
+        if (ended) {
+            retire(command);
+            free(command);
+        } else {
+            append(backlog, command, command);
+            if (!first_miss) first_miss = command;
+        }
+    }
+}
+
+void collect(struct backlog *backlog, bool thorough) {
+    if (thorough) backlog->thorough = true;
+    if (backlog->requests++) return;
+    unsigned served;
+    do {
+        served = backlog->requests;
+        backlog->waiting = true;
+        take_added(backlog);
+        scan(backlog, atomic_exchange(&backlog->thorough, false));
+        backlog->waiting = backlog->first;
+    } while (atomic_fetch_sub(&backlog->requests, served) != served);
+}
+
+void collect_all(bool thorough) {
+    for (struct backlog *backlog = backlogs; backlog; backlog = backlog->link)
+        if (backlog->added || backlog->waiting) collect(backlog, thorough);
+}
+
+void collect_at_exit(void) {
+    static atomic_flag done = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&done)) collect_all(true);
+}

@@ -1,0 +1,116 @@
+/* The records of a spool file. formats/spool.md specifies them, and a test keeps the reader's layout equal. */
+#ifndef TRACEKIT_RECORDS_H
+#define TRACEKIT_RECORDS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define TK_MAGIC "tracekit"
+enum { TK_VERSION = 1, TK_RECORD_BYTES = 128 };
+
+/* A record's first word is its type, plus an event's phase << 8. It is stored last, and 0 until then. */
+typedef _Atomic uint32_t tk_state;
+enum tk_type { TK_HEADER = 1, TK_STRING, TK_THREAD, TK_DEVICE, TK_QUEUE, TK_CLOCK, TK_NOTE, TK_EVENT };
+enum tk_phase { TK_CALLING = 1, TK_PENDING, TK_DONE, TK_FAILED, TK_REFUSED };
+
+enum tk_kind { TK_NO_WORK, TK_KERNEL, TK_COPY, TK_FILL, TK_OTHER, TK_RANGE, TK_INSTANT };
+enum tk_direction { TK_NO_DIRECTION, TK_H2D, TK_D2H, TK_D2D, TK_H2H, TK_P2P };
+enum tk_device_type { TK_UNKNOWN_DEVICE, TK_GPU, TK_CPU, TK_ACCELERATOR };
+enum tk_severity { TK_INFO, TK_WARNING, TK_ERROR };
+enum tk_flag {
+    TK_BLOCKING = 1,   /* the program asked the call to wait */
+    TK_HAS_MEMORY = 2, /* a kernel's local and private memory are known */
+};
+
+/* Strings, devices, queues and clocks are named by ids that hold within one file. 0 is none. */
+typedef uint32_t tk_id;
+
+struct tk_header {
+    tk_state state;
+    uint32_t version;
+    char magic[8];
+    uint32_t pid;
+    int32_t error; /* the errno that stopped the file from growing */
+    _Atomic uint64_t lost;
+    char api[32];
+    char process[64];
+};
+
+struct tk_string {
+    tk_state state;
+    tk_id id;
+    uint32_t offset, length; /* of this piece */
+    char text[112];
+};
+
+struct tk_thread {
+    tk_state state;
+    uint32_t tid;
+    tk_id name;
+};
+
+struct tk_device {
+    tk_state state;
+    tk_id id, name, vendor, platform, driver, pci_address;
+    int32_t index; /* within its platform, or -1 */
+    uint32_t type, compute_units;
+    uint64_t memory_bytes;
+    uint8_t uuid[16];
+};
+
+struct tk_queue {
+    tk_state state;
+    tk_id id, device;
+    tk_id clock; /* of its work's times; 0 is the host's */
+};
+
+/* The clock read `device_ns` at some moment between two readings of the host's. */
+struct tk_clock {
+    tk_state state;
+    tk_id clock;
+    int64_t device_ns, before_ns, after_ns;
+};
+
+struct tk_note {
+    tk_state state;
+    uint32_t severity;
+    tk_id code, message;
+    uint64_t count;
+};
+
+/* A host call, the device work that it made, or both. Halves written apart share a `correlation`. */
+struct tk_event {
+    tk_state state;
+    uint32_t tid;
+    tk_id call, name, queue;
+    int32_t error;
+    uint32_t correlation;
+    uint8_t kind, direction;
+    uint16_t flags;
+    int64_t call_start_ns, call_end_ns;
+    int64_t queued_ns, submitted_ns, start_ns, end_ns;
+    union {
+        uint64_t bytes;
+        struct {
+            uint32_t local_memory_bytes, private_memory_bytes;
+        };
+    };
+    uint64_t global[3]; /* in work-items */
+    uint32_t block[3];  /* 0 where the runtime chose */
+    uint32_t registers;
+};
+
+union tk_record {
+    tk_state state;
+    struct tk_header header;
+    struct tk_string string;
+    struct tk_thread thread;
+    struct tk_device device;
+    struct tk_queue queue;
+    struct tk_clock clock;
+    struct tk_note note;
+    struct tk_event event;
+};
+_Static_assert(sizeof(union tk_record) == TK_RECORD_BYTES, "records have one size");
+
+#endif

@@ -1,0 +1,56 @@
+"""The folder that a recorder fills, whether or not the recorder lived to finish it. See formats/spool.md."""
+
+from pathlib import Path
+
+from tracekit import progress
+from tracekit.errors import TracekitError
+from tracekit.model.part import Part, PartInfo
+from tracekit.model.part_writer import PartWriter
+
+JOURNAL = "journal.jsonl"
+
+
+def is_spool(path: Path) -> bool:
+    if not (path / JOURNAL).is_file():
+        return False
+    with (path / JOURNAL).open("rb") as journal:
+        return b'"tracekit-spool"' in journal.read(64)
+
+
+def import_spool(path: Path, name: str, folder: Path) -> Part:
+    """Read a spool into a new part in `folder`."""
+    from tracekit.readers.spool.collected import Collected
+    from tracekit.readers.spool.events import EventWriter
+    from tracekit.readers.spool.journal import read_journal
+    from tracekit.readers.spool.places import Places
+    from tracekit.readers.spool.records import RecordFile
+
+    files = [RecordFile(file) for file in sorted(path.glob("*.records"))]
+    # Each file is read twice: for what its events refer to, and then for the events.
+    total = 2 * sum(file.count for file in files)
+    with PartWriter(folder, PartInfo(name, "spool")) as part, progress.task(f"Reading {name}", total) as advance:
+        places = Places(part)
+        events = EventWriter(part)
+        try:
+            read_journal(path / JOURNAL, part, places)
+            for file in files:
+                if file.header is None:
+                    part.diagnose("error", "records_lost", _NOT_BEGUN)
+                    continue
+                collected = Collected(file, part, places, advance)
+                for records in file.batches(advance):
+                    events.write(records, collected)
+        except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
+            raise TracekitError(f"{name}: damaged spool: {error!r}", "record the program again") from error
+        places.finish()
+        if not events.work_count and part.info.command and all(file.header is not None for file in files):
+            part.diagnose("warning", "no_device_work", _NO_WORK if files else _NO_COLLECTOR)
+    return part.part
+
+
+_NOT_BEGUN = "a process could not begin its file in the spool, so its work is missing; check the disk and `ulimit -f`"
+_NO_WORK = "the program loaded a GPU API, but launched no kernel and made no copy; check that it found a device"
+_NO_COLLECTOR = (
+    "no device work was recorded: the program made no OpenCL call, found no OpenCL platform,"
+    " or uses a loader without layers (ocl-icd has them from 2.3)"
+)

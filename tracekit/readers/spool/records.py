@@ -1,0 +1,87 @@
+"""A collector's file of fixed-size records. The layouts mirror native/spool/records.h."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracekit.errors import TracekitError
+from tracekit.progress import Advance
+
+VERSION = 1
+RECORD_BYTES = 128
+BATCH_RECORDS = 1 << 16
+
+Records = NDArray[np.void]
+Type = IntEnum("Type", "HEADER STRING THREAD DEVICE QUEUE CLOCK NOTE EVENT")
+Phase = IntEnum("Phase", "CALLING PENDING DONE FAILED REFUSED")
+Kind = IntEnum("Kind", "NO_WORK KERNEL COPY FILL OTHER RANGE INSTANT", start=0)
+Direction = IntEnum("Direction", "H2D D2H D2D H2H P2P")
+BLOCKING, HAS_MEMORY = 1, 2
+
+
+def _layout(**fields: str) -> np.dtype[np.void]:
+    fields = {"type": "u1", "phase": "u1", "reserved": "u2", **fields}
+    return np.dtype({"names": [*fields], "formats": [*fields.values()], "itemsize": RECORD_BYTES, "aligned": True})
+
+
+def _each(format: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), format)
+
+
+_ANY = _layout(body="V124")
+LAYOUTS = {
+    Type.HEADER: _layout(version="u4", magic="S8", pid="u4", error="i4", lost="u8", api="S32", process="S64"),
+    Type.STRING: _layout(**_each("u4", "id offset length"), text="S112"),
+    Type.THREAD: _layout(tid="u4", name="u4"),
+    Type.DEVICE: _layout(
+        **_each("u4", "id name vendor platform driver pci_address"),
+        index="i4",
+        **_each("u4", "device_type compute_units"),
+        memory_bytes="u8",
+        uuid="V16",
+    ),
+    Type.QUEUE: _layout(**_each("u4", "id device clock")),
+    Type.CLOCK: _layout(clock="u4", **_each("i8", "device_ns before_ns after_ns")),
+    Type.NOTE: _layout(**_each("u4", "severity code message"), count="u8"),
+    Type.EVENT: _layout(
+        **_each("u4", "tid call name queue"),
+        error="i4",
+        correlation="u4",
+        **_each("u1", "kind direction"),
+        flags="u2",
+        **_each("i8", "call_start_ns call_end_ns queued_ns submitted_ns start_ns end_ns bytes"),
+        global_size="3i8",
+        block="3u4",
+        registers="u4",
+    ),
+}
+
+
+def of_type(records: Records, type: Type) -> Records:
+    chosen: Records = records[records["type"] == type]
+    return chosen.view(LAYOUTS[type])
+
+
+class RecordFile:
+    """As long as it was when opened, since a process that outlives the run may still add to it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.count = path.stat().st_size // RECORD_BYTES
+        headers = of_type(np.fromfile(path, _ANY, min(self.count, 1)), Type.HEADER)
+        # None if the process died, or the disk filled, as the file was made.
+        self.header: np.void | None = headers[0] if len(headers) else None
+        if self.header is not None and (self.header["magic"], self.header["version"]) != (b"tracekit", VERSION):
+            raise TracekitError(
+                f"{path}: not a spool file of version {VERSION}", "read it with the tracekit that made it"
+            )
+
+    def batches(self, advance: Advance) -> Iterator[Records]:
+        with self._path.open("rb") as file:
+            for done in range(0, self.count, BATCH_RECORDS):
+                records = np.fromfile(file, _ANY, min(BATCH_RECORDS, self.count - done))
+                yield records
+                advance(len(records))

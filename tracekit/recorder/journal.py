@@ -1,0 +1,102 @@
+"""The recorder's own file in the spool: the run, its samples and its diagnostics. See formats/spool.md."""
+
+import base64
+import dataclasses
+import json
+import socket
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tracekit.hardware.protocols import Device
+from tracekit.model.part import Severity
+
+_VERSION = 1
+# Samples wait this long to share a line, which bounds both our memory and what a kill can lose.
+_HOLD_SECONDS = 0.25
+
+
+class _Series(NamedTuple):
+    device: Device | None
+    pid: int | None
+    names: tuple[str, ...]
+
+
+class Journal:
+    """A `Sink`. If the disk fills, it stops writing and the run goes on."""
+
+    def __init__(self, spool: Path, command: Sequence[str] | None) -> None:
+        self._file = (spool / "journal.jsonl").open("xb", buffering=0)
+        self._lock = threading.RLock()
+        self._held: dict[_Series, list[list[NDArray[Any]]]] = defaultdict(list)
+        self._flushed = time.monotonic()
+        self._error: OSError | None = None
+        origin_ns = time.time_ns() - time.monotonic_ns()
+        self._write("tracekit-spool", version=_VERSION, command=command, host=socket.gethostname(), origin_ns=origin_ns)
+        if self._error:
+            self._file.close()
+            raise self._error
+
+    def samples(
+        self,
+        start_ns: ArrayLike,
+        end_ns: ArrayLike,
+        columns: Mapping[str, ArrayLike],
+        *,
+        device: Device | None = None,
+        pid: int | None = None,
+    ) -> None:
+        times = [np.array(values, "<i8", ndmin=1) for values in (start_ns, end_ns)]
+        batch = times + [np.array(values, "<f8", ndmin=1) for values in columns.values()]
+        if len({column.shape for column in batch}) > 1:
+            raise ValueError("the columns of a batch differ in length")
+        with self._lock:
+            self._held[_Series(device, pid, tuple(columns))].append(batch)
+            if time.monotonic() - self._flushed >= _HOLD_SECONDS:
+                self._flush()
+
+    def process(self, pid: int, name: str) -> None:
+        self._write("process", pid=pid, name=name)
+
+    def diagnose(self, severity: Severity, code: str, message: str, count: int = 1) -> None:
+        self._write("diagnostic", severity=severity, code=code, message=message, count=count)
+
+    def finish(self, exit_status: int | None) -> None:
+        self._flush()
+        self._write("end", exit_status=exit_status)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._flush()
+        self._file.close()
+
+    def _flush(self) -> None:
+        with self._lock:
+            for series, batches in self._held.items():
+                start_ns, end_ns, *values = map(_encoded, zip(*batches, strict=True))
+                device = series.device and dataclasses.asdict(series.device)
+                columns = dict(zip(series.names, values, strict=True))
+                self._write("samples", device=device, pid=series.pid, start_ns=start_ns, end_ns=end_ns, columns=columns)
+            self._held.clear()
+            self._flushed = time.monotonic()
+
+    def _write(self, entry: str, **fields: Any) -> None:
+        line = json.dumps({"entry": entry, **fields}).encode() + b"\n"
+        with self._lock:
+            try:
+                while line and not self._error:
+                    line = line[self._file.write(line) :]
+            except OSError as error:
+                self._error = error
+
+
+def _encoded(pieces: Sequence[NDArray[Any]]) -> str:
+    return base64.b64encode(np.concatenate(pieces).tobytes()).decode()

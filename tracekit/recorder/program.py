@@ -1,0 +1,88 @@
+"""The traced program: its start, its signals and its exit status."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from types import FrameType
+from typing import Self
+
+from tracekit.errors import TracekitError
+
+_FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+_PASSED_ON = (*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP)
+
+
+class Program:
+    """It shares our streams and process group. From its start to the end of the block, our signals go to it."""
+
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        self._command, self._environment = command, environment
+        self._process: subprocess.Popen[bytes] | None = None
+        self._early_signals: list[int] = []
+        self._handlers = ExitStack()
+
+    def start(self) -> int:
+        self._catch_signals()
+        try:
+            # Launchers and build tools hand their programs open descriptors.
+            self._process = subprocess.Popen(self._command, env=self._environment, close_fds=False)
+        except OSError as error:
+            name = self._command[0]
+            raise TracekitError(f"cannot start {name}: {error.strerror}", _remedy(name, error)) from error
+        for number in self._early_signals:
+            os.kill(self._process.pid, number)
+        return self._process.pid
+
+    def wait(self) -> int:
+        """Its status, or 128 + its signal. It stays in /proc until the block ends."""
+        assert self._process
+        ended = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
+        assert ended
+        return ended.si_status + (0 if ended.si_code == os.CLD_EXITED else 128)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._handlers.close()
+        if self._process:
+            self._process.poll()
+
+    def _catch_signals(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        for number in _PASSED_ON:
+            # An ignored signal, as under nohup, stays ignored in the program only if we leave it alone.
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                self._handlers.callback(signal.signal, number, signal.signal(number, self._pass_on))
+
+    def _pass_on(self, number: int, frame: FrameType | None) -> None:
+        if self._process is None:
+            self._early_signals.append(number)
+        elif number not in _FROM_KEYBOARD or not _in_foreground():
+            os.kill(self._process.pid, number)
+
+
+def _in_foreground() -> bool:
+    """If so, the terminal has sent the key's signal to the program too."""
+    try:
+        with Path("/dev/tty").open("rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _remedy(name: str, error: OSError) -> str:
+    if error.errno == errno.ENOENT and shutil.which(name):
+        return "the interpreter that it names is missing; check its first line"
+    if error.errno == errno.ENOENT and Path(name).is_file():
+        return f"it is not on the PATH; write ./{name}"
+    if error.errno == errno.ENOENT:
+        return "check the name and the PATH, and give each argument as a word of its own"
+    return "it must be an executable file; for a script, name its interpreter: tracekit record -- python app.py"

@@ -1,0 +1,57 @@
+"""Runs each sampler on a thread of its own, so that a slow one holds up no other."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from tracekit.errors import TracekitError
+from tracekit.hardware.protocols import Run, Sampler
+
+Maker = Callable[[Run], Sampler | None]
+
+
+@contextmanager
+def sampling(run: Run, makers: Sequence[Maker]) -> Iterator[None]:
+    """The block begins once every sampler has started or failed. After it, each has been polled once more."""
+    stop, started = threading.Event(), [threading.Event() for _ in makers]
+    threads = [
+        threading.Thread(target=_sample, args=(run, make, ready, stop), daemon=True)
+        for make, ready in zip(makers, started, strict=True)
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        for ready in started:
+            ready.wait()
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def _sample(run: Run, make: Maker, ready: threading.Event, stop: threading.Event) -> None:
+    try:
+        sampler = make(run)
+        ready.set()
+        if sampler:
+            with closing(sampler):
+                _poll(sampler, stop)
+    except TracekitError as error:
+        run.sink.diagnose("warning", "sampler_failed", "; ".join(filter(None, (error.message, error.hint))))
+    except Exception as error:
+        # The program's run is worth more than one source of samples.
+        run.sink.diagnose("error", "sampler_failed", f"sampling by {make.__module__} stopped: {error!r}")
+    finally:
+        ready.set()
+
+
+def _poll(sampler: Sampler, stop: threading.Event) -> None:
+    due_ns, last = time.monotonic_ns(), False
+    while not last:
+        now = time.monotonic_ns()
+        # Polls that were missed are skipped, not made up in a burst.
+        due_ns += sampler.period_ns * (1 + max(0, now - due_ns) // sampler.period_ns)
+        last = stop.wait((due_ns - now) / 1e9)
+        sampler.poll()
