@@ -14,7 +14,7 @@ SHORTEST_PERIOD_NS = 50_000_000
 
 
 class _Status(NamedTuple):
-    born_ns: int
+    born_ticks: int
     pid: int
     parent: int
     name: str
@@ -60,7 +60,7 @@ class ProcessSampler:
         # In order of birth, so that parents come before their children.
         for status in sorted(filter(None, map(_status, pids - self._seen))):
             if status.pid == self._run.pid or status.parent in self._traced:
-                birth = _Reading(max(status.born_ns, self._began_ns), 0, 0)
+                birth = _Reading(max(_born_ns(status), self._began_ns), 0, 0)
                 self._traced[status.pid] = _Process(birth, birth)
         self._seen = pids
 
@@ -101,9 +101,12 @@ def _status(pid: int) -> _Status | None:
         return None
     name, _, rest = text.partition("(")[2].rpartition(")")
     field = dict(enumerate(rest.split(), start=3))  # as proc(5) numbers them
+    return _Status(int(field[22]), pid, int(field[4]), name, int(field[24]) * os.sysconf("SC_PAGE_SIZE"))
+
+
+def _born_ns(status: _Status) -> int:
     suspended_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - time.monotonic_ns()
-    born_ns = int(field[22]) * 10**9 // os.sysconf("SC_CLK_TCK") - suspended_ns
-    return _Status(born_ns, pid, int(field[4]), name, int(field[24]) * os.sysconf("SC_PAGE_SIZE"))
+    return status.born_ticks * 10**9 // os.sysconf("SC_CLK_TCK") - suspended_ns
 
 
 def _cpu_ns(pid: int) -> int | None:
