@@ -1,0 +1,14 @@
+"""What the readers of text tables share: finding the header, streaming the rows, and reading numbers and units.
+
+header = find_header(source, lambda keys: {"kernel", "time"} <= keys)
+table = TextTable(source, part, header, numbers={header["time"]: "whole"}, name=header["kernel"])
+for rows in table.batches():
+    nanoseconds = rows[header["time"]].integers("ns")
+"""
+
+from tracekit.readers.text.cells import CellError, Cells, Rows
+from tracekit.readers.text.header import Column, Header, find_header, key
+from tracekit.readers.text.notation import Range
+from tracekit.readers.text.table import TextTable
+
+__all__ = ["CellError", "Cells", "Column", "Header", "Range", "Rows", "TextTable", "find_header", "key"]
