@@ -9,7 +9,7 @@ from tracekit.model.part_writer import PartWriter
 from tracekit.readers.source import Source
 
 # Modules of this package, in the order in which they are asked. The name is the part's `format`.
-FORMATS = ("tables",)
+FORMATS = ("chrome", "tables")
 
 
 class Reader(Protocol):

@@ -1,0 +1,74 @@
+// Growing byte buffers, and lists of strings in Arrow's layout.
+#ifndef TRACEKIT_BUFFER_H
+#define TRACEKIT_BUFFER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+// This many bytes past a buffer's size can always be read, so that searches may load whole vectors.
+enum { BUFFER_SLACK = 32 };
+
+typedef struct {
+    const char *data;
+    size_t size;
+} Text;
+
+typedef struct {
+    char *data;
+    size_t size;
+    size_t capacity;
+} Buffer;
+
+typedef struct {
+    Buffer text;
+    Buffer ends; // an int32_t per string
+} Strings;
+
+// If memory runs out, these two jump to the scanner's entry point.
+void buffer_grow(Buffer *buffer, size_t more);
+_Noreturn void out_of_memory(void);
+
+void buffer_free(Buffer *buffer);
+void strings_free(Strings *strings);
+
+// Adds `size` bytes for the caller to fill.
+static inline char *buffer_extend(Buffer *buffer, size_t size) {
+    if (buffer->size + size + BUFFER_SLACK > buffer->capacity) buffer_grow(buffer, size);
+    char *start = buffer->data + buffer->size;
+    buffer->size += size;
+    return start;
+}
+
+static inline void buffer_add(Buffer *buffer, const void *data, size_t size) {
+    memcpy(buffer_extend(buffer, size), data, size);
+}
+
+static inline void buffer_put(Buffer *buffer, char byte) { *buffer_extend(buffer, 1) = byte; }
+
+static inline Text buffer_from(const Buffer *buffer, size_t start) {
+    return (Text){buffer->data + start, buffer->size - start};
+}
+
+static inline bool text_equal(Text a, Text b) { return a.size == b.size && memcmp(a.data, b.data, a.size) == 0; }
+
+static inline bool text_is(Text text, const char *word) { return text_equal(text, (Text){word, strlen(word)}); }
+
+// Makes a string of the text added since the last one.
+static inline void strings_close(Strings *strings) {
+    int32_t end = (int32_t)strings->text.size;
+    buffer_add(&strings->ends, &end, sizeof end);
+}
+
+static inline size_t strings_count(const Strings *strings) { return strings->ends.size / sizeof(int32_t); }
+
+static inline Text strings_at(const Strings *strings, size_t index) {
+    const int32_t *ends = (const int32_t *)strings->ends.data;
+    int32_t start = index ? ends[index - 1] : 0;
+    return (Text){strings->text.data + start, (size_t)(ends[index] - start)};
+}
+
+static inline void strings_clear(Strings *strings) { strings->text.size = strings->ends.size = 0; }
+
+#endif

@@ -1,0 +1,56 @@
+#include "labels.h"
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t text_hash(Text text) {
+    uint64_t hash = mix(0, text.size), word;
+    size_t at = 0;
+    for (; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; at < text.size; at++) word = word << 8 | (unsigned char)text.data[at];
+    return mix(mix(hash, word), 0);
+}
+
+// The slot that holds `text`, or the empty one where it belongs.
+static uint32_t *find(const Labels *labels, Text text) {
+    uint32_t *slots = (uint32_t *)labels->slots.data;
+    size_t mask = labels->slots.size / sizeof *slots - 1;
+    size_t at = text_hash(text) & mask;
+    while (slots[at] && !text_equal(strings_at(&labels->strings, slots[at] - 1), text)) at = (at + 1) & mask;
+    return &slots[at];
+}
+
+static void grow(Labels *labels) {
+    size_t size = labels->slots.size ? 4 * labels->slots.size : 1024;
+    labels->slots.size = 0;
+    memset(buffer_extend(&labels->slots, size), 0, size);
+    for (size_t index = 0; index < strings_count(&labels->strings); index++)
+        *find(labels, strings_at(&labels->strings, index)) = (uint32_t)index + 1;
+}
+
+int64_t labels_number(Labels *labels, Text text) {
+    size_t count = strings_count(&labels->strings);
+    if (2 * count * sizeof(uint32_t) >= labels->slots.size) grow(labels);
+    uint32_t *slot = find(labels, text);
+    if (!*slot) {
+        buffer_add(&labels->strings.text, text.data, text.size);
+        strings_close(&labels->strings);
+        *slot = (uint32_t)count + 1;
+    }
+    return *slot - 1;
+}
+
+void labels_clear(Labels *labels) {
+    strings_clear(&labels->strings);
+    labels->slots.size = 0;
+}
+
+void labels_free(Labels *labels) {
+    strings_free(&labels->strings);
+    buffer_free(&labels->slots);
+}

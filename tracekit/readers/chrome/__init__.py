@@ -1,0 +1,57 @@
+"""Reads Chrome trace JSON. formats/chrome.md has the field mapping."""
+
+import re
+from contextlib import closing
+
+from tracekit.model.part_writer import PartWriter
+from tracekit.readers.chrome import stream
+from tracekit.readers.chrome.batch import FIELDS
+from tracekit.readers.chrome.counters import Counters
+from tracekit.readers.chrome.events import Events
+from tracekit.readers.chrome.flows import Flows
+from tracekit.readers.chrome.header import Header
+from tracekit.readers.chrome.jax import Jax
+from tracekit.readers.chrome.kineto import Kineto
+from tracekit.readers.chrome.meaning import Meaning, Producer
+from tracekit.readers.chrome.ours import Ours
+from tracekit.readers.chrome.tracks import Tracks
+from tracekit.readers.source import Source
+
+# An object with the events, or with a key that producers put ahead of them; or an array of events.
+_TRACE = re.compile(
+    r'\s*\{(?:.*"traceEvents"\s*:|\s*"(?:tracekit|schemaVersion|displayTimeUnit|otherData|systemTraceEvents)"\s*:)'
+    r'|\s*\[\s*\{.*"ph"\s*:',
+    re.DOTALL,
+)
+_OURS = re.compile(r'\s*\{\s*"tracekit"\s*:')
+
+
+def recognises(source: Source) -> bool:
+    return bool(_TRACE.match(stream.head(source)))
+
+
+def read(source: Source, part: PartWriter) -> None:
+    header, tracks = Header(part), Tracks(part)
+    events, flows, counters = Events(part), Flows(part), Counters(part, tracks)
+    # Each knows its events by their own marks, so a trace merged from several producers is read too.
+    producers: list[Producer] = [Kineto(), Jax(tracks)]
+    if _OURS.match(stream.head(source)):
+        producers = [Ours(source, part, header, tracks, counters)]
+    fields = [*FIELDS, *(field for producer in producers for field in producer.fields)]
+    with closing(stream.batches(source, fields, part)) as batches:
+        for batch in batches:
+            header.add(batch)
+            tracks.add_metadata(batch, header)
+            meaning = Meaning(batch)
+            for producer in producers:
+                producer.interpret(batch, meaning)
+            track = tracks.numbers(batch, meaning)
+            events.add(batch, meaning, track)
+            flows.add(batch, meaning, track)
+            counters.add(batch, meaning)
+    events.finish()
+    flows.finish()
+    counters.finish()
+    # Names, devices, the rank and the base time may all come after the events.
+    tracks.finish(header)
+    header.finish()

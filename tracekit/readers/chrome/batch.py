@@ -1,0 +1,103 @@
+"""A scanned batch of events, as arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tracekit.native import scanner
+from tracekit.native.scanner import MAX_TIME_NS, NO_VALUE, Field, Type
+from tracekit.readers.chrome.arrays import Integers, Mask, labelled
+
+PHASE, NAME, CATEGORY, PID, TID, ID, ID2, ID_SCOPE, SCOPE, BINDING = (
+    Field(key, Type.LABEL) for key in ("ph", "name", "cat", "pid", "tid", "id", "id2", "scope", "s", "bp")
+)
+START, DURATION = Field("ts", Type.TIME), Field("dur", Type.TIME)
+FIELDS = (PHASE, NAME, CATEGORY, PID, TID, ID, ID2, ID_SCOPE, SCOPE, BINDING, START, DURATION)
+
+
+def strings(buffers: scanner.Strings) -> pa.Array:
+    count = len(buffers.offsets) // 4 - 1
+    return pa.StringArray.from_buffers(count, pa.py_buffer(buffers.offsets), pa.py_buffer(buffers.text))
+
+
+class Labels:
+    """A column of text. A row's code is its place in `texts`, or -1 for none."""
+
+    def __init__(self, column: scanner.Column | None, rows: int) -> None:
+        self.codes = np.maximum(np.frombuffer(column.values, np.int64), -1) if column else np.full(rows, -1)
+        self.texts = strings(column.labels) if column else pa.array([], pa.string())
+
+    def at(self, row: int) -> str | None:
+        return None if self.codes[row] < 0 else str(self.texts[self.codes[row]].as_py())
+
+    def spread(self, values: Any, missing: Any) -> NDArray[Any]:
+        """Each row's entry in `values`, which has one for each text."""
+        entries: NDArray[Any] = np.append(np.asarray(values, type(missing)), missing)
+        return entries[self.codes]
+
+    def map(self, function: Callable[[str], Any], missing: Any) -> NDArray[Any]:
+        return self.spread([function(text) for text in self.texts.to_pylist()], missing)
+
+    def among(self, *texts: str) -> Mask:
+        return self.spread(pc.is_in(self.texts, pa.array(texts)), False)
+
+    def matches(self, pattern: str) -> Mask:
+        return self.spread(pc.match_substring_regex(self.texts, pattern), False)
+
+    def number(self, pattern: str) -> Integers:
+        """The integer at the `{}` of a regular expression."""
+        found = pc.extract_regex(self.texts, pattern.replace("{}", r"(?P<number>\d{1,18})\b"))
+        return self.spread(pc.struct_field(found, 0).cast(pa.int64()).fill_null(NO_VALUE), NO_VALUE)
+
+    def dictionary(self, rows: Integers) -> pa.Array:
+        return labelled(self.codes[rows], self.texts)
+
+    def text(self, rows: Integers) -> pa.Array:
+        return self.dictionary(rows).dictionary_decode()
+
+
+class Batch:
+    def __init__(self, scanned: scanner.Batch) -> None:
+        self.scanned = scanned
+        self.rows = scanned.rows
+        self._labels: dict[Field, Labels] = {}
+        self.start = self.integers(START)
+        self.timed = (self.start > -MAX_TIME_NS) & (self.start < MAX_TIME_NS)
+
+    def has(self, field: Field) -> bool:
+        return field in self.scanned.columns
+
+    def integers(self, field: Field) -> Integers:
+        shape = (self.rows, 3) if field.type == Type.TRIPLE else (self.rows,)
+        if not self.has(field):
+            return np.broadcast_to(np.int64(NO_VALUE), shape)
+        return np.frombuffer(self.scanned.columns[field].values, np.int64).reshape(shape)
+
+    def labels(self, field: Field) -> Labels:
+        if field not in self._labels:
+            self._labels[field] = Labels(self.scanned.columns.get(field), self.rows)
+        return self._labels[field]
+
+    def phase(self, letters: str) -> Mask:
+        return self.labels(PHASE).among(*letters)
+
+    def args(self, rows: Integers) -> pa.Array:
+        offsets, text = self.scanned.args
+        valid = np.packbits(np.diff(np.frombuffer(offsets, np.int32)) > 0, bitorder="little")
+        return pa.StringArray.from_buffers(self.rows, *map(pa.py_buffer, (offsets, text, valid))).take(rows)
+
+    def identity(self, rows: Integers, shared: bool) -> pa.Array:
+        """What ties async or flow events together. `shared` says whether a plain id holds across processes."""
+        id2 = self.labels(ID2)
+        shared_rows = np.where(id2.codes < 0, shared, id2.matches('^{"global"'))[rows]
+        process = pc.if_else(shared_rows, None, self.labels(PID).text(rows))
+        parts = [self.labels(field).text(rows) for field in (CATEGORY, ID, ID2, ID_SCOPE)]
+        return pc.binary_join_element_wise(*parts, process, "\0", null_handling="replace")
+
+    def lane(self, rows: Integers) -> pa.Array:
+        parts = [self.labels(field).text(rows) for field in (PID, TID)]
+        return pc.binary_join_element_wise(*parts, "\0", null_handling="replace")

@@ -1,0 +1,68 @@
+"""A file's bytes as scanned batches, with a diagnostic for each repair."""
+
+import codecs
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from typing import BinaryIO
+
+import webencodings
+
+from tracekit.model.part import Severity
+from tracekit.model.part_writer import PartWriter
+from tracekit.native import scanner
+from tracekit.native.scanner import Field, Note
+from tracekit.readers.chrome.batch import Batch
+from tracekit.readers.source import Source
+
+BATCH_BYTES = 16 << 20
+_PIECE_BYTES = 120 << 10
+
+# No valid text decodes to half a surrogate pair, so this counts bad bytes apart from the file's own U+FFFD.
+_BAD = "\ud800"
+codecs.register_error("tracekit-mark", lambda error: (_BAD, error.end))  # type: ignore[attr-defined]
+
+_NOTES: dict[Note, tuple[Severity, str, str]] = {
+    Note.QUOTE: ("warning", "unescaped_quotes", "strings hold quotes that are not escaped; they are kept as text"),
+    Note.BACKSLASH: ("warning", "invalid_escapes", "strings hold invalid escapes; their backslashes stay as typed"),
+    Note.CONTROL: ("warning", "control_characters", "strings hold raw control characters; they are kept"),
+    Note.SURROGATE: ("warning", "lone_surrogates", "escapes stand for half a character; each became U+FFFD"),
+    Note.BARE_WORD: ("warning", "bare_words", "values such as NaN or 0x1f are not JSON; they are kept as strings"),
+    Note.NO_VALUE: ("warning", "missing_values", "values are missing; each became null"),
+    Note.COMMA: ("warning", "misplaced_commas", "commas are missing or stray; the items around them are kept"),
+    Note.NOT_AN_EVENT: ("warning", "not_events", "items among the events are not objects; they are left out"),
+    Note.NOT_A_NUMBER: ("warning", "bad_counter_values", "counter values are not numbers, and give no sample"),
+    Note.OPEN_ARRAY: ("info", "open_array", "the list of events is not closed, which the format allows"),
+    Note.CUT_SHORT: ("warning", "cut_short", "the file stops early; its whole events are kept"),
+    Note.TRAILING_TEXT: ("warning", "trailing_text", "text follows the end of the trace; it is not read"),
+}
+
+
+def head(source: Source) -> str:
+    return str(webencodings.decode(source.head, "utf-8")[0])
+
+
+def batches(source: Source, fields: Sequence[Field], part: PartWriter) -> Generator[Batch, None, None]:
+    """The next batch is inflated and scanned on another thread while the caller works on this one."""
+    with (
+        source.open() as file,
+        closing(scanner.scan(_utf8(file, part), fields, BATCH_BYTES)) as scanned,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        coming = thread.submit(next, scanned, None)
+        try:
+            while batch := coming.result():
+                coming = thread.submit(next, scanned, None)
+                for note, count in batch.notes.items():
+                    part.diagnose(*_NOTES[note], count)
+                yield Batch(batch)
+        except scanner.ScanError as error:
+            raise source.error(str(error), "mend or remove that item; formats/chrome.md lists the limits") from None
+
+
+def _utf8(file: BinaryIO, part: PartWriter) -> Iterator[bytes]:
+    pieces, _ = webencodings.iter_decode(iter(partial(file.read, _PIECE_BYTES), b""), "utf-8", "tracekit-mark")
+    for text in pieces:
+        part.diagnose("warning", "invalid_bytes", "bytes are not valid text; each became U+FFFD", text.count(_BAD))
+        yield text.replace(_BAD, "\ufffd").encode()
