@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+import tracekit
 from tests.support import require, rows, run
+from tracekit.api.demo import demo
+from tracekit.errors import MachineError
+from tracekit.hardware import opencl
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -97,3 +101,12 @@ def test_the_demo_replaces_an_earlier_one(no_platform, tmp_path):
     assert "cpu-runtime" in done.stderr
     assert rows("SELECT count(duration_ns) FROM kernels", tmp_path / "tracekit-demo/run.tk") == [(80,)]
     assert b"pointer_chase" in (tmp_path / "tracekit-demo/run.pftrace").read_bytes()
+
+
+def test_a_demo_with_no_device_names_the_extra_and_keeps_the_earlier_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    monkeypatch.setattr(opencl, "cpu_runtime", lambda: None)
+    tracekit.record("true", tmp_path / "run.tk")
+    with pytest.raises(MachineError, match="cpu-runtime"):
+        demo(tmp_path)
+    assert rows("SELECT exit_status FROM inputs", tmp_path / "run.tk") == [(0,)]

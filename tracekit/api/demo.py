@@ -1,13 +1,13 @@
 """`tracekit demo`: record a small real program, and write its trace."""
 
-import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tracekit.api.convert import convert
 from tracekit.api.record import Recorded, record
 from tracekit.errors import MachineError
+from tracekit.model.output import staged
 
 CAPTURE_GPU = "NVIDIA H100"
 _PACKAGE = Path(__file__).parents[1]
@@ -22,13 +22,15 @@ class Demo:
 def demo(folder: Path) -> Demo:
     """Write run.tk and run.pftrace in `folder`, in place of an earlier demo's."""
     folder.mkdir(exist_ok=True)
-    recorded = record([sys.executable, "-P", "-m", "tracekit.probes.demo"], folder / "run.tk", force=True)
-    if recorded.exit_status:
-        shutil.rmtree(recorded.path)
-        raise _failure(recorded.exit_status)
-    trace = folder / "run.pftrace"
-    convert(recorded, trace, force=True)
-    return Demo(recorded, trace)
+    output, trace = folder / "run.tk", folder / "run.pftrace"
+    # Staged here too, so that a run that fails does not replace one that worked.
+    with staged(output, force=True) as new:
+        recorded = record([sys.executable, "-P", "-m", "tracekit.probes.demo"], new.with_name(output.name))
+        if recorded.exit_status:
+            raise _failure(recorded.exit_status)
+        recorded.path.rename(new)
+    convert(output, trace, force=True)
+    return Demo(replace(recorded, path=output), trace)
 
 
 def capture() -> list[Path]:

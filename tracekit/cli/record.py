@@ -10,7 +10,7 @@ from tracekit.model.part import Diagnostic
 
 def record(
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="-- COMMAND...", help="The program and its arguments.")
+        list[str] | None, typer.Argument(metavar="COMMAND", help="The program and its arguments.")
     ] = None,
     output: Annotated[str, typer.Option("-o", "--output", metavar="OUT", help="The recording to write.")] = "run.tk",
     interval: Annotated[
