@@ -23,6 +23,7 @@ Parameters = Mapping[str, Any] | Sequence[Any] | None
 
 _NAMES = re.compile(r"""(?:\b(report|internal|stored)"?\s*\.\s*"?)?(\w+)""")
 _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master", "show_tables"}
+_FIT_TRIGGERS = {"internal.fit", "internal.all_fitted"}
 _INPUT_COLUMNS = {
     **{"part": "INTEGER", "input": "VARCHAR", "format": "VARCHAR", "command": "VARCHAR[]", "exit_status": "INTEGER"},
     **{"host": "VARCHAR", "rank": "BIGINT", "origin_ns": "BIGINT", "start_ns": "BIGINT", "end_ns": "BIGINT"},
@@ -47,7 +48,7 @@ class Database:
         )
         self._undefined = self._definitions()
         self._defined: dict[str, str] = {}
-        self._fitted = False
+        self._fitted: set[str] = set()
 
     def close(self) -> None:
         self.connection.close()
@@ -60,11 +61,12 @@ class Database:
     def prepare(self, query: str) -> None:
         """Define all that `query` may use. A word that only looks like a view's name costs time, nothing else."""
         needed = self._define(query)
-        if "internal.fit" in needed and not self._fitted:
-            from tracekit.analysis.fit import fit_all
+        if (due := needed & _FIT_TRIGGERS - self._fitted) and self._may_fit:
+            from tracekit.analysis.fit import fit
 
-            fit_all(self)
-            self._fitted = True
+            self._define("internal.fit_cells")
+            fit(self, main="internal.fit" in due, others="internal.all_fitted" in due)
+            self._fitted |= due
         if _CATALOG_WORDS & {name.partition(".")[2] for name in _names(query)}:
             self._define(" ".join(self._undefined))
 
@@ -128,25 +130,35 @@ class Database:
         queries: dict[str, Callable[[], str]] = {
             f"stored.{table}": partial(stored.query, table, self.parts, self.timeline.offsets_ns) for table in TABLES
         }
-        for schema in ("main", "internal"):
-            queries |= {f"{schema}.{name}": file.filled for name, file in sql.files(schema).items()}
-        queries |= {f"report.{name}": partial(report_query, name, ()) for name in sql.files("report")}
+        for schema, folder in (("main", "views"), ("internal", "internal"), ("internal", "macros")):
+            queries |= {f"{schema}.{name}": file.filled for name, file in sql.files(folder).items()}
+        queries |= {f"report.{name}": partial(report_query, name, ()) for name in sql.files("reports")}
         queries |= {
             "internal.inputs": self._inputs,
             "internal.device_numbers": lambda: sql.values(
                 {"id": "BIGINT", "device": "INTEGER"}, self._device_numbers.items()
             ),
-            "internal.named_ranges": lambda: f"FROM internal.events WHERE kind = 'range' AND {name_has(filters.ranges)}",
+            "internal.named_ranges": lambda: (
+                f"FROM internal.events WHERE kind = 'range' AND {name_has(filters.ranges)}"
+            ),
             "internal.selected_tracks": lambda: "FROM internal.tracks" + where(self._on_place),
             "internal.selected_events": lambda: (
                 "FROM internal.events" + where(self._on_place, filters.on_time(), filters.on_names())
             ),
+            "internal.selected_figures": lambda: "FROM internal.figures" + where(self._on_place, filters.on_figures()),
             "internal.selected_samples": lambda: "FROM internal.samples" + where(self._on_place, filters.on_time()),
             "internal.selected_flows": lambda: "FROM stored.flows" + where(filters.on_time("from_ns")),
             "internal.selected_devices": lambda: "FROM internal.devices" + where(self._on_place),
         }
-        definitions = {name: partial(_create_view, name, query) for name, query in queries.items()}
-        return definitions | {"internal.fit": _create_fit_table}
+        return {name: partial(_statement, name, query) for name, query in queries.items()}
+
+    @cached_property
+    def _may_fit(self) -> bool:
+        """Whether any device has samples. Asking first spares most queries the import of SciPy."""
+        tables = {table for part in self.parts for table in part.info.tables}
+        return {"events", "samples"} <= tables and bool(
+            self.sql("FROM stored.samples WHERE device IS NOT NULL").limit(1)
+        )
 
     def _inputs(self) -> str:
         rows = []
@@ -183,14 +195,9 @@ class Database:
         return self.filters.on_place([numbers[sighting.id] for sighting in select(choices, self.filters.devices)])
 
 
-def _create_view(name: str, query: Callable[[], str]) -> str:
-    return f"CREATE VIEW {name} AS {query()}"
-
-
-def _create_fit_table() -> str:
-    from tracekit.analysis.fit import CREATE_TABLES
-
-    return CREATE_TABLES
+def _statement(name: str, definition: Callable[[], str]) -> str:
+    text = definition().strip()
+    return text if text.startswith("CREATE ") else f"CREATE VIEW {name} AS {text}"
 
 
 def _names(text: str) -> list[str]:
@@ -206,7 +213,7 @@ def plain_errors() -> Iterator[None]:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
         if isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
-            hint = f"the views are {', '.join(sql.files('main'))} and report.NAME; DESCRIBE VIEW lists one's columns"
+            hint = f"the views are {', '.join(sql.files('views'))} and report.NAME; DESCRIBE VIEW lists one's columns"
         elif isinstance(error, duckdb.OutOfMemoryException):
             hint = "narrow the query with filters, or set TMPDIR to a disk with room"
         else:

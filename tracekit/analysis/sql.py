@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pyarrow as pa
 
-_FOLDERS = {"main": "views", "report": "reports", "internal": "internal"}
 _TYPES = {pa.int32(): "INTEGER", pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.bool_(): "BOOLEAN"}
 
 
@@ -33,8 +32,8 @@ class SqlFile:
 
 
 @cache
-def files(schema: str) -> dict[str, SqlFile]:
-    paths = sorted((Path(__file__).parent / _FOLDERS[schema]).glob("*.sql"))
+def files(folder: str) -> dict[str, SqlFile]:
+    paths = sorted((Path(__file__).parent / folder).glob("*.sql"))
     return {path.stem: _parse(path.read_text(encoding="utf-8")) for path in paths}
 
 

@@ -1,2 +1,133 @@
-CREATE_TABLES = "CREATE TABLE internal.fit (term INTEGER)"
-def fit_all(database): ...
+"""Recovers each kernel's own counter values from samples that mix several kernels. See docs/attribution.md."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from tracekit import progress
+from tracekit.analysis.database import Database
+from tracekit.analysis.fit.counters import ACTIVE, IDLE, LEADING, STALL, Estimate, GridFit
+from tracekit.analysis.fit.series import load_grids
+from tracekit.analysis.fit.terms import MOST_TERMS, make_terms
+from tracekit.analysis.fit.work import Work, load_work
+from tracekit.model.part import Diagnostic, Severity
+from tracekit.model.quantities import format_duration
+
+_COUNTERS = """
+    SELECT s.device, s.counter, coalesce(c.kind, 'level')
+    FROM (SELECT DISTINCT n.device, counter FROM stored.samples s JOIN internal.device_numbers n ON n.id = s.device) s
+    LEFT JOIN counters c ON c.name = s.counter
+    WHERE c.kind IS DISTINCT FROM 'ratio'
+    ORDER BY ALL"""
+_MAIN = (*LEADING, IDLE)
+_THREADS = 2
+_MUCH_UNEXPLAINED = 0.05
+_LITTLE_SAMPLED = 0.5
+
+
+def fit(database: Database, main: bool, others: bool) -> None:
+    """Fill `internal.fit` for the main counters, which most reports need, for the others, or for both."""
+    kinds: dict[int, dict[str, str]] = {}
+    for device, counter, kind in database.sql(_COUNTERS).fetchall():
+        kinds.setdefault(device, {})[counter] = kind
+    # BLAS threads spin while they wait, which makes small products many times slower on a busy machine.
+    with threadpool_limits(1), progress.task("Fitting counters", sum(map(len, kinds.values()))) as advance:
+        for device, counters in kinds.items():
+            wanted = {name for name in counters if (main if name in _MAIN else others)}
+            if wanted and (work := load_work(database, device)):
+                _DeviceFit(database, device, work, counters).run(wanted, advance)
+            advance(len(counters) - len(wanted))
+
+
+class _DeviceFit:
+    def __init__(self, database: Database, device: int, work: Work, kinds: Mapping[str, str]) -> None:
+        self._database, self._device, self._work, self._kinds = database, device, work, kinds
+        self._terms = make_terms(work)
+
+    def run(self, wanted: set[str], advance: progress.Advance) -> None:
+        self._store_cells()
+        # The main counters come first in any case, so that the grids and their clocks are always the same.
+        names = [name for name in _MAIN if name in self._kinds] + sorted(wanted.difference(_MAIN))
+        for grid in load_grids(self._database, self._device, names):
+            chosen = [name for name in grid.values if name in wanted]
+            fitted = GridFit(self._work, self._terms, grid, self._kinds)
+            if not chosen or not self._check_overlap(fitted, chosen[0]):
+                continue
+            estimates = {}
+            for name, estimate in _estimates(fitted, chosen):
+                estimates[name] = estimate
+                self._store(name, estimate)
+                advance(1)
+            self._diagnose(fitted, estimates)
+
+    def _check_overlap(self, fitted: GridFit, counter: str) -> bool:
+        sampled = fitted.sampled_ns.sum() / self._terms.total_ns.sum()
+        if sampled == 0:
+            windows, work = fitted.grid.windows, self._work
+            gap = format_duration(max(windows.start[0] - work.reach[-1], work.start[0] - windows.end[-1], 0))
+            message = (
+                f"its launches and its samples of {counter} do not overlap ({gap} apart), so kernels get no values"
+            )
+            self._note("warning", "no_overlap", f"{message}; they must come from one run, on one clock")
+        elif sampled < _LITTLE_SAMPLED and counter in _MAIN:
+            self._note("warning", "partly_sampled", f"samples of {counter} cover only {sampled:.0%} of its work")
+        return bool(sampled)
+
+    def _diagnose(self, fitted: GridFit, estimates: Mapping[str, Estimate]) -> None:
+        leading = next((name for name in (IDLE, *LEADING) if name in estimates), None)
+        if leading is None:
+            return
+        offset, gain, _ = fitted.alignment
+        if offset:
+            message = f"its launches' clock is {format_duration(abs(offset))} {'ahead of' if offset > 0 else 'behind'}"
+            self._note(
+                "info", "clock_offset", f"{message} its samples'; correcting that cuts the misfit {1 / gain:.1f}-fold"
+            )
+        share = estimates[leading].unexplained or 0
+        message = f"no recorded work explains {share:.1%} of its activity"
+        if share >= _MUCH_UNEXPLAINED:
+            remedy = "another process may be using it, or the launches cover only part of the run"
+            self._note("warning", "unexplained_activity", f"{message}; {remedy}")
+        else:
+            self._note("info", "unexplained_activity", message)
+        if self._terms.pooled.any():
+            message = f"it ran over {MOST_TERMS:,} kinds of launch, so those with the least time are fitted in pools"
+            self._note("info", "pooled_shapes", message)
+
+    def _note(self, severity: Severity, code: str, message: str) -> None:
+        self._database.note(Diagnostic(None, severity, code, 1, f"device {self._device}: {message}"))
+
+    def _store_cells(self) -> None:
+        cells, time = self._work.cells, self._work.cell_ns
+        name = np.unique(cells["name_key"], return_inverse=True)[1]
+        columns = {key: cells[key].copy() for key in ("name_key", "shape_key", "step")}
+        columns |= {"term": self._terms.of_cell, "name_share": time / np.bincount(name, time)[name]}
+        self._database.connection.execute(f"DELETE FROM internal.fit_cells WHERE device = {self._device}")
+        self._insert("internal.fit_cells", pa.table(columns))
+
+    def _store(self, counter: str, estimate: Estimate) -> None:
+        count = len(self._terms)
+        columns = {"term": np.arange(count), "counter": [counter] * count, "span": [estimate.span] * count}
+        for name in ("value", "measured", "error", "name_error"):
+            if (values := getattr(estimate, name)) is not None:
+                columns[name] = pa.array(values, mask=np.isnan(estimate.value))
+        self._insert("internal.fit", pa.table(columns))
+
+    def _insert(self, table: str, rows: pa.Table) -> None:
+        query = f"INSERT INTO {table} BY NAME SELECT {self._device} AS device, * FROM new_rows"
+        self._database.connection.register("new_rows", rows).execute(query).unregister("new_rows")
+
+
+def _estimates(fitted: GridFit, names: list[str]) -> Iterator[tuple[str, Estimate]]:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        started = {name: pool.submit(fitted.estimate, name) for name in names if name != STALL or ACTIVE not in names}
+        done: dict[str, Estimate] = {}
+        for name in names:
+            done[name] = started[name].result() if name in started else fitted.estimate(name, done[ACTIVE].value)
+            if name == IDLE and ACTIVE in done and STALL in done:
+                done[name] = dataclasses.replace(done[name], value=100 - done[ACTIVE].value - done[STALL].value)
+            yield name, done[name]

@@ -7,7 +7,7 @@ from tracekit.errors import TracekitError
 
 
 def find_report(name: str) -> sql.SqlFile:
-    reports = sql.files("report")
+    reports = sql.files("reports")
     if name not in reports:
         hint = f"use tracekit report NAME INPUT, where NAME is one of: {', '.join(reports)}"
         raise TracekitError(f"there is no report {name!r}", hint)

@@ -1,7 +1,92 @@
 -- Which kernels take the time, and were the EUs active, stalled or idle while they ran?
 --
 -- name: The kernel's full name.
--- calls: Launches.
+-- device_name (if it varies): The device's model.
+-- input (by input): The input.
+-- rank (by rank): The rank.
+-- device (by device): The device.
+-- grid (by shape): Work-groups in each of three dimensions.
+-- block (by shape): Work-items per work-group in each of three dimensions.
+-- calls: Launches, with any that did not finish.
 -- total_ns: The sum of their durations.
+-- share_pct: Its share of all the selected kernels' time.
+-- mean_ns: The mean duration.
+-- median_ns (wide): The median duration.
+-- p99_ns (wide): The 99th percentile of the durations, interpolated.
+-- eu_active_pct: Time in which an EU issued an instruction, over all EUs and the kernel's duration.
+-- eu_stall_pct: Time in which an EU held threads and issued none.
+-- eu_stall_error_pct: The half-width of a 95% interval for `eu_stall_pct`.
+-- eu_idle_pct: Time in which an EU held no thread.
+-- occupancy_pct (wide): Hardware thread slots in use.
+-- memory_bytes_per_s (wide): Bytes read from and written to device memory, per second.
+-- counter_basis (wide): `measured` if whole samples lie in at least half of its time or another tool measured it,
+--   `fitted`, or `none`.
+-- counter_note: Why the EU columns are empty or uncertain, and the remedy.
+-- If empty: no kernels: the inputs hold none, or the filters select none
 
-SELECT name, count(*) AS calls, sum(duration_ns)::BIGINT AS total_ns FROM kernels GROUP BY ALL ORDER BY total_ns DESC
+WITH keyed AS MATERIALIZED (
+    SELECT *, internal.split($by, name, device_name, input, rank, device, grid, block) AS key
+    FROM internal.kernel_groups
+), times AS (
+    SELECT
+        key, sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns,
+        sum(total_ns) / nullif(sum(calls) FILTER (total_ns IS NOT NULL), 0) AS mean_ns,
+        bool_and(figure IS NOT NULL) AS untimed,
+        bool_or(device IN (SELECT device FROM internal.fit WHERE counter = 'eu_stall_pct')) AS fitted,
+        bool_or(device IN (SELECT device FROM internal.samples WHERE counter = 'eu_stall_pct')) AS sampled
+    FROM keyed
+    GROUP BY key
+), launches AS (
+    SELECT
+        e.name, d.name AS device_name, e.input, e.rank, device, duration_ns,
+        internal.triple(grid_x, grid_y, grid_z) AS grid, internal.triple(block_x, block_y, block_z) AS block
+    FROM internal.selected_events e LEFT JOIN internal.devices d USING (device)
+    WHERE kind = 'kernel'
+    UNION ALL BY NAME
+    -- A measurement of several launches does not say how they were spread.
+    SELECT name, device_name, input, rank, device, grid, block, total_ns AS duration_ns
+    FROM internal.untimed_kernels
+    QUALIFY bool_and(calls = 1) OVER (PARTITION BY name)
+), spread AS (
+    SELECT
+        internal.split($by, name, device_name, input, rank, device, grid, block) AS key,
+        quantile_cont(duration_ns, [0.5, 0.99]) AS quantiles
+    FROM launches
+    GROUP BY key
+), counted AS (
+    SELECT
+        key,
+        any_value(value) FILTER (counter = 'eu_active_pct') AS eu_active_pct,
+        any_value(value) FILTER (counter = 'eu_stall_pct') AS eu_stall_pct,
+        any_value(error) FILTER (counter = 'eu_stall_pct') AS eu_stall_error_pct,
+        any_value(value) FILTER (counter = 'eu_idle_pct') AS eu_idle_pct,
+        any_value(value) FILTER (counter = 'occupancy_pct') AS occupancy_pct,
+        any_value(value) FILTER (counter = 'memory_read_bytes')
+            + any_value(value) FILTER (counter = 'memory_write_bytes') AS memory_bytes,
+        any_value(basis) FILTER (counter = 'eu_stall_pct') AS basis
+    FROM internal.counters_of(keyed)
+    GROUP BY key
+)
+SELECT
+    unnest(key), calls, total_ns, 100 * total_ns / nullif(sum(total_ns) OVER (), 0) AS share_pct,
+    mean_ns, quantiles[1] AS median_ns, quantiles[2] AS p99_ns,
+    eu_active_pct, eu_stall_pct, eu_stall_error_pct, eu_idle_pct, occupancy_pct,
+    memory_bytes * 1e9 / nullif(total_ns, 0) AS memory_bytes_per_s,
+    coalesce(basis, 'none') AS counter_basis,
+    CASE
+        WHEN eu_stall_error_pct > 10 THEN
+            'EU counters are uncertain by over 10 points; record with a shorter --interval, or a longer run'
+        WHEN eu_stall_pct IS NOT NULL THEN NULL
+        WHEN untimed THEN
+            'no EU counters: the tool that wrote this input did not measure them for this kernel;'
+            || ' its page in formats/ names the option that does, or run tracekit record'
+        WHEN sampled IS NOT TRUE THEN
+            'no EU counters were sampled on this device; run tracekit record on a GPU that has them,'
+            || ' or add a table of counter samples from the same run'
+        WHEN fitted IS NOT TRUE THEN 'no EU counters: the samples do not overlap the launches'
+        ELSE
+            'no EU counters: the samples miss this kernel or cannot tell it from its neighbours;'
+            || ' record with a shorter --interval, or a longer run'
+    END AS counter_note
+FROM times LEFT JOIN spread USING (key) LEFT JOIN counted USING (key)
+ORDER BY total_ns DESC NULLS LAST, key

@@ -1,0 +1,146 @@
+"""Fits each counter of a grid by its kind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tracekit.analysis.fit.clock import Alignment, align
+from tracekit.analysis.fit.design import Design, make_design, prior_precision
+from tracekit.analysis.fit.mixture import mix
+from tracekit.analysis.fit.series import Grid
+from tracekit.analysis.fit.solver import Question, solve
+from tracekit.analysis.fit.terms import POOL_SPREAD, Terms
+from tracekit.analysis.fit.work import Floats, Work
+
+ACTIVE, STALL, IDLE = "eu_active_pct", "eu_stall_pct", "eu_idle_pct"
+# The counters that align the clocks. All are 0 on an idle device.
+LEADING = (ACTIVE, STALL, "occupancy_pct", "busy_pct", "memory_read_bytes", "memory_write_bytes")
+MIXTURES = ("share", "amount", "rate")
+
+_Z95 = 1.96
+# More samples do not lessen two errors: timestamps place a launch's edges about this well against the counters, and
+# launches are not even from start to end, which costs about this share of the range.
+_EDGE_NS = 1000
+_UNEVEN = 0.002
+_NEARBY_WINDOWS = 50
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value for each term; for an amount, per nanosecond. Errors are half-widths of 95% intervals."""
+
+    value: Floats
+    # The share of the term's time that whole samples lie in.
+    measured: Floats
+    error: Floats | None = None
+    # The error of the mean over the terms of one name, which may cancel. Indexed by name.
+    name_error: Floats | None = None
+    # The range that an error is judged against.
+    span: float | None = None
+    # The share of the counter's total that no recorded work explains.
+    unexplained: float | None = None
+
+
+class GridFit:
+    def __init__(self, work: Work, terms: Terms, grid: Grid, kinds: Mapping[str, str]) -> None:
+        self._work, self._terms, self.grid, self._kinds = work, terms, grid, kinds
+        self._length = grid.windows.length
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        leading = [self._rate(name) for name in LEADING if name in self.grid.values]
+        if not leading:
+            return Alignment(0, 1, False)
+        signals = np.nan_to_num(np.stack([rate / _span(rate, 1) for rate in leading], axis=1, dtype=np.float32))
+        return align(self._work, self.grid.windows, signals)
+
+    @cached_property
+    def design(self) -> Design:
+        mixture = mix(self._work, self._terms, self.grid.windows.shifted(self.alignment.offset_ns))
+        design = make_design(mixture, self.alignment.additive)
+        # Threads share these, so they are made now.
+        design.selection[0].gram(design.selection[2])
+        return design
+
+    @cached_property
+    def sampled_ns(self) -> Floats:
+        return np.asarray(self._length @ self.design.mixture.running)
+
+    def estimate(self, name: str, below: Floats | None = None) -> Estimate:
+        """`below` lowers each term's bound, for a share that competes with another."""
+        rate = self._rate(name)
+        known = np.isfinite(rate)
+        mixture = self.design.mixture
+        sampled = self.sampled_ns if known.all() else (self._length * known) @ mixture.running
+        measured = np.zeros(len(sampled))
+        if mixture.inside.any():
+            measured = (self._length * (mixture.inside & known)) @ mixture.running / self._terms.total_ns
+        if self._kinds[name] not in MIXTURES:
+            total = np.where(known, rate * self._length, 0) @ mixture.running
+            return Estimate(np.divide(total, sampled, where=sampled > 0, out=np.full(len(total), np.nan)), measured)
+
+        # Idle time is the one share that falls with work, so its complement is fitted.
+        rate = 100 - rate if name == IDLE else rate
+        span = _span(rate, 1 - mixture.idle)
+        high = np.full(len(sampled), 100.0 if self._kinds[name] == "share" else 1e6 * span)
+        high = high if below is None else (high - np.nan_to_num(below)).clip(min=0)
+        span = 100.0 if name in (ACTIVE, STALL, IDLE) else min(span, high.max())
+        background = self._background(rate)
+        presence = self._presence if known.all() else known @ mixture.running
+        question = Question(rate / span, high / span, background / span, self._precision, presence)
+        solution = solve(self.design, question)
+
+        value = np.where(self._terms.name < 0, np.nan, solution.values * span)
+        # What whole samples measured is certain.
+        covariance = (solution.covariance + np.diag(self._bias(solution.values))) * np.outer(1 - measured, 1 - measured)
+        # What ran on an idle device may have run beside every kernel, unless some kernel reads less than that.
+        beside = min(background / span, np.min(solution.values + _Z95 * np.sqrt(solution.covariance.diagonal())))
+        doubt = (beside / _Z95 * 1.2) ** 2
+        variance = covariance.diagonal() + doubt + self._terms.pooled * POOL_SPREAD**2
+        error, name_error = (_Z95 * span * np.sqrt(each) for each in (variance, self._by_name(covariance) + doubt))
+        foreign = solution.foreign + beside * (1 - mixture.idle) * known
+        unexplained = span * foreign @ self._length / (np.nan_to_num(rate) @ self._length + 1e-300)
+        value = 100 - value if name == IDLE else value
+        return Estimate(value, measured, error, name_error, span, float(np.clip(unexplained, 0, 1)))
+
+    def _bias(self, values: Floats) -> Floats:
+        """The variance of the errors that stay. A misplaced edge matters as much as the neighbours differ."""
+        mean, square = (np.average(values**power, weights=self._terms.total_ns) for power in (1, 2))
+        contrast = (values**2 - 2 * values * mean + square).clip(min=0)
+        return np.asarray(contrast * (_EDGE_NS / self._terms.mean_ns).clip(max=1) ** 2 + _UNEVEN**2)
+
+    def _rate(self, name: str) -> Floats:
+        values = self.grid.values[name]
+        return values / self._length if self._kinds[name] == "amount" else values
+
+    def _background(self, rate: Floats) -> float:
+        """What the counter typically reads in the pauses of the recorded work, or else both before and after it."""
+        busy = np.flatnonzero(self.design.mixture.idle < 1)
+        first, last = busy[0], busy[-1]
+        pauses = rate[first:last][self.design.mixture.idle[first:last] == 1]
+        around = [rate[:first][-_NEARBY_WINDOWS:], rate[last + 1 :][:_NEARBY_WINDOWS]]
+        groups = [group[np.isfinite(group)] for group in ([pauses] if len(pauses) >= 3 else around)]
+        return max(min(float(np.median(group)) if len(group) else 0 for group in groups), 0)
+
+    def _by_name(self, covariance: Floats) -> Floats:
+        name, time = self._terms.name + 1, self._terms.total_ns
+        share = time / np.bincount(name, time)[name]
+        return np.bincount(name, share * ((covariance * (name[:, None] == name)) @ share))[name].clip(min=0)
+
+    @cached_property
+    def _presence(self) -> Floats:
+        return np.asarray(np.ones(len(self._length)) @ self.design.mixture.running)
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return prior_precision(self._terms)
+
+
+def _span(rate: Floats, busy: Floats | int) -> float:
+    """A range in which the terms' values probably lie. Windows average, so it is wider than the samples' own."""
+    step = len(rate) // 50_000 + 1
+    while_busy = abs(rate / np.maximum(busy, 0.05))[::step]
+    seen = while_busy[while_busy > 0]
+    return 2 * float(np.quantile(seen, 0.99)) if len(seen) else 1e-12

@@ -1,0 +1,79 @@
+"""A device's samples, with the counters that share their windows kept together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tracekit.analysis.database import Database
+from tracekit.analysis.fit.work import Floats, Ints
+from tracekit.analysis.sql import literal
+
+_QUERY = """
+    SELECT start_ns, end_ns, value FROM stored.samples
+    WHERE counter = {counter} AND device IN (SELECT id FROM internal.device_numbers WHERE device = {device})
+        AND end_ns > start_ns AND isfinite(value)"""
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Sampled intervals. Both the starts and the ends rise."""
+
+    start: Ints
+    end: Ints
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, chosen: slice | Ints) -> "Windows":
+        return Windows(self.start[chosen], self.end[chosen])
+
+    @property
+    def length(self) -> Ints:
+        return self.end - self.start
+
+    def shifted(self, offset_ns: int) -> "Windows":
+        return Windows(self.start + offset_ns, self.end + offset_ns) if offset_ns else self
+
+
+@dataclass(frozen=True)
+class Grid:
+    windows: Windows
+    # NaN where a counter has no sample for a window.
+    values: dict[str, Floats] = field(default_factory=dict)
+
+
+def load_grids(database: Database, device: int, counters: Iterable[str]) -> list[Grid]:
+    grids: list[Grid] = []
+    for counter in counters:
+        columns = database.sql(_QUERY.format(counter=literal(counter), device=device)).to_arrow_table().columns
+        windows, values = _in_order(*(column.to_numpy() for column in columns))
+        if not len(windows):
+            continue
+        for grid in grids:
+            if (placed := _on(grid.windows, windows, values)) is not None:
+                grid.values[counter] = placed
+                break
+        else:
+            grids.append(Grid(windows, {counter: values}))
+    return grids
+
+
+def _in_order(start: Ints, end: Ints, values: Floats) -> tuple[Windows, Floats]:
+    """Sort the samples, and leave out those within another, as when two ranks sample one device."""
+    if (start[1:] > start[:-1]).all() and (end[1:] > end[:-1]).all():
+        return Windows(start, end), values
+    order = np.lexsort((values, -end, start))
+    order = order[np.r_[True, end[order][1:] > np.maximum.accumulate(end[order])[:-1]]]
+    return Windows(start[order], end[order]), values[order]
+
+
+def _on(grid: Windows, windows: Windows, values: Floats) -> Floats | None:
+    if np.array_equal(grid.start, windows.start) and np.array_equal(grid.end, windows.end):
+        return values
+    place = grid.start.searchsorted(windows.start).clip(max=len(grid) - 1)
+    if not (np.array_equal(grid.start[place], windows.start) and np.array_equal(grid.end[place], windows.end)):
+        return None
+    placed = np.full(len(grid), np.nan)
+    placed[place] = values
+    return placed

@@ -1,0 +1,47 @@
+-- What other tools measured, for groups of launches; see `counters_of`. A measurement that stands for its own launches
+-- gives its own values. Launches on a timeline take those of the same kernel, shape and device model, or else of the
+-- kernel's other shapes.
+
+CREATE MACRO internal.measured_counters(launches) AS TABLE
+WITH wanted AS (
+    SELECT
+        key, figure, internal.plain_name(name) AS plain, device_name, grid, block,
+        sum(calls) AS calls, sum(total_ns) AS total_ns, row_number() OVER () AS wanted_id
+    FROM query_table(launches)
+    WHERE EXISTS (FROM internal.figures)
+    GROUP BY key, figure, plain, device_name, grid, block
+), offered AS (
+    SELECT
+        internal.plain_name(name) AS plain, device_name, grid, block, counter,
+        sum(coalesce(calls, 1)) AS calls, sum(value) AS total,
+        sum(coalesce(nullif(total_ns, 0), calls, 1)) AS weight,
+        sum(coalesce(nullif(total_ns, 0), calls, 1) * value) AS weighted
+    FROM internal.figures
+    WHERE value IS NOT NULL
+    GROUP BY ALL
+), matched AS (
+    SELECT w.wanted_id, o.*
+    FROM wanted w JOIN offered o ON w.plain = o.plain AND coalesce(w.device_name = o.device_name, true)
+    WHERE w.figure IS NULL
+    QUALIFY rank() OVER (PARTITION BY wanted_id, counter ORDER BY (w.grid, w.block) IS DISTINCT FROM (o.grid, o.block)) = 1
+), found AS (
+    SELECT wanted_id, counter, sum(total) / sum(calls) AS per_launch, sum(weighted) / sum(weight) AS mean
+    FROM matched
+    GROUP BY ALL
+    UNION ALL
+    SELECT wanted_id, counter, value / coalesce(f.calls, 1), value
+    FROM wanted JOIN internal.figures f ON f.id = figure
+    WHERE value IS NOT NULL
+), sums AS (
+    SELECT
+        key, counter, coalesce(nullif(total_ns, 0), calls, 1) AS weight,
+        sum(weight * mean) OVER same / sum(weight) OVER same AS mean_value,
+        sum(coalesce(calls, 1) * per_launch) OVER same / sum(coalesce(calls, 1)) OVER same AS launch_value
+    FROM found JOIN wanted USING (wanted_id)
+    WINDOW same AS (PARTITION BY key, counter)
+)
+SELECT key, counter, any_value(CASE WHEN c.kind = 'amount' THEN launch_value * key_calls ELSE mean_value END) AS value
+FROM sums
+JOIN (SELECT key, sum(coalesce(calls, 1)) AS key_calls FROM wanted GROUP BY key) USING (key)
+LEFT JOIN counters c ON c.name = counter
+GROUP BY ALL
