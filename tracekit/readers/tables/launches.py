@@ -58,7 +58,8 @@ class Launches:
 
     def _names(self, rows: Rows) -> pa.Array:
         cells, which = rows[self._roles["name"]].distinct()
-        texts = pc.utf8_normalize(cells.texts(), "NFC")
+        # Names that look the same are the same, even if one was pasted from a web page.
+        texts = pc.replace_substring(pc.utf8_normalize(cells.texts(), "NFC"), "\u00a0", " ")
         unnamed = pc.equal(texts, "")
         count = int(unnamed.to_numpy(zero_copy_only=False)[which].sum())
         self._part.diagnose("warning", "unnamed", "launches have no name, and are called (unnamed)", count)

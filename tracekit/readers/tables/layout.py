@@ -104,10 +104,10 @@ class Layout:
     def _counters(self) -> dict[str, Column]:
         named: dict[str, list[Column]] = {}
         for column in self.others:
-            named.setdefault(_counter_name(column), []).append(column)
+            named.setdefault(_counter_name(column).casefold(), []).append(column)
         if not named:
             raise self.lacks("name column and no counter")
-        return {name: self._only(columns, name) for name, columns in named.items()}
+        return {_counter_name(columns[0]): self._only(columns, name) for name, columns in named.items()}
 
 
 def _counter_name(column: Column) -> str:

@@ -133,7 +133,8 @@ class Cells:
         units = pc.dictionary_encode(pc.struct_field(parts, "unit"))
         scales = []
         for beside in units.dictionary.to_pylist():
-            scale = self._scale(self.column.unit, unit) if beside in ("", unit) else factor(beside, unit or "")
+            stated = beside or self.column.unit or unit
+            scale = Fraction(1) if stated == unit or not (unit or beside) else factor(stated or "", unit or "")
             if scale is None:
                 problem = f"is not a number of {unit}" if unit else "has a unit that its column does not state"
                 raise self.error(pc.index(units.dictionary_decode(), beside).as_py(), problem, hint)

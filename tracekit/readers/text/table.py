@@ -105,14 +105,15 @@ class TextTable:
 
     def _last_record(self, block: Block, cells: Split, above: Rows | None) -> Rows | None:
         """A last line with no line end is as common from an editor as from a cut, so its last cell decides."""
-        if self._filler(cells.columns).all():
+        open_quote = block.text.count(b'"') % 2
+        if self._filler(cells.columns).all() and not open_quote:
             return None
         lengths = pc.binary_length(above.columns[-1]).to_numpy() if above else np.empty(0, int)
         length = len(cells.columns[-1][0].as_py().encode())
         short = cells.widths[0] < len(self.header.columns) and not self.ragged
         stunted = len(lengths) >= _TELLING_ROWS and length < lengths.min()
         closed = block.text.endswith(b'"')
-        if self.source.cut_short or block.text.count(b'"') % 2 or short or (stunted and not closed):
+        if self.source.cut_short or open_quote or short or (stunted and not closed):
             self.cut_short()
             return None
         if not closed:
