@@ -6,7 +6,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tracekit.native import library_path
 
@@ -102,7 +102,7 @@ class _Strings(ctypes.Structure):
 
 
 class _Column(ctypes.Structure):
-    _fields_ = (("values", _Buffer), ("labels", _Strings), ("slots", _Buffer))
+    _fields_ = (("values", _Buffer), ("labels", _Strings), ("slots", _Buffer), ("latest", c_size_t))
 
     def copy(self) -> Column:
         return Column(self.values.copy(), self.labels.copy())
@@ -136,7 +136,7 @@ class _Batch(ctypes.Structure):
 @cache
 def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(str(library_path("scanner")))
-    for function, result, arguments in (
+    signatures: tuple[tuple[Any, Any, list[Any]], ...] = (
         (library.scanner_new, c_void_p, [c_size_t]),
         (library.scanner_add_field, c_bool, [c_void_p, c_char_p, c_bool, c_int]),
         (library.scanner_scan, c_int, [c_void_p, c_char_p, c_size_t, c_bool]),
@@ -144,7 +144,8 @@ def _library() -> ctypes.CDLL:
         (library.scanner_fault_offset, c_uint64, [c_void_p]),
         (library.scanner_fault_text, c_char_p, [c_void_p]),
         (library.scanner_free, None, [c_void_p]),
-    ):
+    )
+    for function, result, arguments in signatures:
         function.restype, function.argtypes = result, arguments
     return library
 

@@ -1,7 +1,5 @@
 #include "batch.h"
 
-#include "number.h"
-
 static const char REST_KEY[] = "chrome";
 
 static void put(Buffer *values, int64_t value) { buffer_add(values, &value, sizeof value); }
@@ -78,17 +76,19 @@ static void add_points(Batch *batch, Event *event, Buffer *scratch) {
     }
 }
 
-void batch_add(Batch *batch, Event *event, Fields *fields, Buffer *scratch) {
-    for (int field = 0; field < fields->count; field++) {
+void batch_add(Batch *batch, Event *event, const Fields *fields, Buffer *scratch) {
+    bool counter = false;
+    for (int index = 0; index < event->found_count; index++) {
+        int field = event->found[index];
         Text value = event_value(event, fields, field);
-        if (!value.size || text_is(value, "null")) continue;
+        if (text_is(value, "null")) continue;
+        counter |= text_is(value, "\"C\"") && !strcmp(fields->list[field].key, "ph");
         FieldType type = fields->list[field].type;
         pad(&batch->columns[field].values, type, batch->rows);
         put_value(&batch->columns[field], type, json_content(value, scratch));
     }
     add_args(&batch->args, event);
-    int phase = fields_find(fields, false, (Text){"ph", 2});
-    if (phase >= 0 && text_is(event_value(event, fields, phase), "\"C\"")) add_points(batch, event, scratch);
+    if (counter) add_points(batch, event, scratch);
     batch->rows++;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 } Batch;
 
 // This may overwrite the event's buffers.
-void batch_add(Batch *batch, Event *event, Fields *fields, Buffer *scratch);
+void batch_add(Batch *batch, Event *event, const Fields *fields, Buffer *scratch);
 // Gives every column that has a value its full length.
 void batch_finish(Batch *batch, const Fields *fields);
 void batch_clear(Batch *batch);

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-// This many bytes past a buffer's size can always be read, so that searches may load whole vectors.
+// This many bytes past a buffer's size can always be touched, so that searches and copies may use whole vectors.
 enum { BUFFER_SLACK = 32 };
 
 typedef struct {
@@ -45,15 +45,24 @@ static inline void buffer_add(Buffer *buffer, const void *data, size_t size) {
     memcpy(buffer_extend(buffer, size), data, size);
 }
 
+// For text that lies in another buffer. Most is short, and a copy of a fixed size is one instruction or two.
+static inline void buffer_add_text(Buffer *buffer, Text text) {
+    char *start = buffer_extend(buffer, text.size);
+    if (text.size <= BUFFER_SLACK)
+        memcpy(start, text.data, BUFFER_SLACK);
+    else
+        memcpy(start, text.data, text.size);
+}
+
 static inline void buffer_put(Buffer *buffer, char byte) { *buffer_extend(buffer, 1) = byte; }
 
 static inline Text buffer_from(const Buffer *buffer, size_t start) {
     return (Text){buffer->data + start, buffer->size - start};
 }
 
-static inline bool text_equal(Text a, Text b) { return a.size == b.size && memcmp(a.data, b.data, a.size) == 0; }
-
-static inline bool text_is(Text text, const char *word) { return text_equal(text, (Text){word, strlen(word)}); }
+static inline bool text_is(Text text, const char *word) {
+    return text.size == strlen(word) && memcmp(text.data, word, text.size) == 0;
+}
 
 // Makes a string of the text added since the last one.
 static inline void strings_close(Strings *strings) {

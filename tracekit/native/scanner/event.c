@@ -5,10 +5,12 @@ static void open_object(Buffer *buffer) {
     buffer_put(buffer, '{');
 }
 
-static bool copy_field(Event *event, Json *json, int field, Buffer *out) {
+HOT bool copy_field(Event *event, Json *json, int field, Buffer *out) {
     size_t start = out->size;
     if (!json_copy_value(json, IN_OBJECT, out)) return false;
-    if (field >= 0) event->spans[field] = (Span){start, out->size - start};
+    if (field < 0) return true;
+    if (!event->spans[field].size) event->found[event->found_count++] = (uint8_t)field;
+    event->spans[field] = (Span){start, out->size - start};
     return true;
 }
 
@@ -41,7 +43,7 @@ bool event_read(Event *event, Json *json, Fields *fields) {
     event->values.size = 0;
     open_object(&event->args);
     open_object(&event->rest);
-    memset(event->spans, 0, (size_t)fields->count * sizeof(Span));
+    while (event->found_count) event->spans[event->found[--event->found_count]].size = 0;
     json->depth = 1;
     Next next = json_first(json, '}');
     for (; next == NEXT_ITEM; next = json_next(json, '}'))

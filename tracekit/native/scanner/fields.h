@@ -2,7 +2,7 @@
 #ifndef TRACEKIT_FIELDS_H
 #define TRACEKIT_FIELDS_H
 
-#include "buffer.h"
+#include "bytes.h"
 
 enum { MAX_FIELDS = 48, FIELD_SLOTS = 256, MAX_KEY = 40 };
 
@@ -37,11 +37,11 @@ static inline uint8_t *fields_slot(Fields *fields, bool in_args, Text key) {
 static inline int fields_find(Fields *fields, bool in_args, Text key) { return *fields_slot(fields, in_args, key) - 1; }
 
 static inline bool fields_add(Fields *fields, bool in_args, Text key, FieldType type) {
-    if (fields->count == MAX_FIELDS || key.size > MAX_KEY || fields_find(fields, in_args, key) >= 0) return false;
+    if (fields->count == MAX_FIELDS || key.size >= MAX_KEY) return false;
     Field *field = &fields->list[fields->count++];
     *field = (Field){.key_size = key.size, .in_args = in_args, .type = type};
     memcpy(field->key, key.data, key.size);
-    *fields_slot(fields, in_args, key) = (uint8_t)fields->count;
+    *fields_slot(fields, in_args, (Text){field->key, key.size}) = (uint8_t)fields->count;
     return true;
 }
 

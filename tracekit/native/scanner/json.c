@@ -1,41 +1,20 @@
 #include "json.h"
 
-#include "number.h"
-
-Next json_first(Json *json, char closer) {
-    json->at++;
-    if (json_peek(json) != closer) return NEXT_ITEM;
-    json->at++;
-    return NEXT_CLOSED;
-}
-
-Next json_next(Json *json, char closer) {
+Next json_lenient_next(Json *json, char closer) {
     char c = json_peek(json);
     if (c == ',') {
         json->at++;
         c = json_peek(json);
-        if (c != closer || !json->lenient) return NEXT_ITEM;
+        if (c != closer) return NEXT_ITEM;
         json->notes[NOTE_COMMA]++;
     }
     if (c == closer) {
         json->at++;
         return NEXT_CLOSED;
     }
-    if (!json->lenient || c != (closer == '}' ? '"' : '{')) return NEXT_FAILED;
+    if (c != (closer == '}' ? '"' : '{')) return NEXT_FAILED;
     json->notes[NOTE_COMMA]++;
     return NEXT_ITEM;
-}
-
-bool json_key(Json *json, String *key) {
-    if (*json->at != '"' || !json_string(json, AS_KEY, key) || json_peek(json) != ':') return false;
-    json->at++;
-    return true;
-}
-
-void json_write_key(Buffer *out, String key) {
-    if (out->data[out->size - 1] != '{') buffer_put(out, ',');
-    json_write_string(out, key);
-    buffer_put(out, ':');
 }
 
 static bool copy_object(Json *json, Buffer *out) {
@@ -65,7 +44,6 @@ static bool copy_array(Json *json, Buffer *out) {
 
 // Covers how C libraries print numbers that JSON lacks: nan, -inf, 0x7f, -nan(ind), 1.#INF.
 static bool in_word(char c) {
-    if (c == ',') return false;
     bool letter = (unsigned char)((c | 0x20) - 'a') < 26;
     return letter || is_digit(c) || c == '.' || c == '-' || c == '+' || c == '_' || c == '#' || c == '(' || c == ')';
 }
@@ -89,7 +67,7 @@ static bool copy_word(Json *json, Buffer *out) {
     return true;
 }
 
-bool json_copy_value(Json *json, Place place, Buffer *out) {
+bool json_copy_any_value(Json *json, Place place, Buffer *out) {
     char c = json_peek(json);
     if (c == '"') {
         String string;

@@ -35,6 +35,8 @@ static void grow(Labels *labels) {
 
 int64_t labels_number(Labels *labels, Text text) {
     size_t count = strings_count(&labels->strings);
+    if (labels->latest < count && text_equal(strings_at(&labels->strings, labels->latest), text))
+        return (int64_t)labels->latest;
     if (2 * count * sizeof(uint32_t) >= labels->slots.size) grow(labels);
     uint32_t *slot = find(labels, text);
     if (!*slot) {
@@ -42,7 +44,8 @@ int64_t labels_number(Labels *labels, Text text) {
         strings_close(&labels->strings);
         *slot = (uint32_t)count + 1;
     }
-    return *slot - 1;
+    labels->latest = *slot - 1;
+    return (int64_t)labels->latest;
 }
 
 void labels_clear(Labels *labels) {

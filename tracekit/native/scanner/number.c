@@ -1,20 +1,6 @@
 #include "number.h"
 
-enum { MAX_EXPONENT = 1000000000 };
-
-static const char *digits_end(const char *at) {
-    if (!is_digit(*at)) return NULL;
-    while (is_digit(*at)) at++;
-    return at;
-}
-
-const char *number_end(const char *at) {
-    at += *at == '-';
-    at = *at == '0' ? at + 1 : digits_end(at);
-    if (at && *at == '.') at = digits_end(at + 1);
-    if (at && (*at == 'e' || *at == 'E')) at = digits_end(at + 1 + (at[1] == '+' || at[1] == '-'));
-    return at;
-}
+enum { MAX_EXPONENT = 1000000000, SAFE_DIGITS = 18 };
 
 typedef struct {
     bool negative;
@@ -23,10 +9,9 @@ typedef struct {
 } Decimal;
 
 static Text take_digits(const char **at, const char *end) {
-    const char *start = *at, *stop = start;
-    while (stop < end && is_digit(*stop)) stop++;
-    *at = stop;
-    return (Text){start, (size_t)(stop - start)};
+    const char *start = *at, *stop = skip_digits(start);
+    *at = stop < end ? stop : end;
+    return (Text){start, (size_t)(*at - start)};
 }
 
 static bool take(const char **at, const char *end, char wanted) {
@@ -65,7 +50,10 @@ static uint64_t scaled(const Decimal *decimal, int power) {
     if (wanted < 0) return 0;
     size_t written = decimal->whole.size + decimal->fraction.size;
     uint64_t value = 0;
-    for (size_t index = 0; (int64_t)index < wanted; index++) {
+    size_t index = 0;
+    if (!decimal->exponent && decimal->whole.size <= SAFE_DIGITS)
+        for (; index < decimal->whole.size; index++) value = value * 10 + (unsigned)(decimal->whole.data[index] - '0');
+    for (; (int64_t)index < wanted; index++) {
         if (value > INT64_MAX / 10) return UINT64_MAX;
         if (index >= written && !value) return 0;
         value = value * 10 + digit_at(decimal, index);

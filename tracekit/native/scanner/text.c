@@ -1,27 +1,5 @@
 // JSON strings: finding their ends, and their escapes.
 #include "json.h"
-#include "number.h"
-
-#if defined(__SSE2__) && !defined(TRACEKIT_PORTABLE)
-#include <emmintrin.h>
-
-// The first quote, backslash or control character.
-static const char *find_special(const char *at) {
-    for (;; at += sizeof(__m128i)) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-        __m128i quote = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'));
-        __m128i backslash = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
-        __m128i control = _mm_cmpeq_epi8(bytes, _mm_min_epu8(bytes, _mm_set1_epi8(0x1f)));
-        unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(quote, backslash), control));
-        if (found) return at + __builtin_ctz(found);
-    }
-}
-#else
-static const char *find_special(const char *at) {
-    while (*at != '"' && *at != '\\' && (unsigned char)*at >= 0x20) at++;
-    return at;
-}
-#endif
 
 static const char ESCAPES[] = "\"\\/bfnrt", ESCAPED[] = "\"\\/\b\f\n\r\t", HEX[] = "0123456789abcdef";
 
@@ -103,12 +81,9 @@ static Text decode(Json *json, const char *at, const char *end) {
     return buffer_from(json->scratch, 0);
 }
 
-bool json_string(Json *json, Place place, String *string) {
-    const char *start = json->at + 1, *special = find_special(start), *end = special;
-    if (json->lenient)
-        end = guess_string_end(json, start, place);
-    else if (*special != '"')
-        end = find_string_end(json, special);
+bool json_any_string(Json *json, Place place, String *string) {
+    const char *start = json->at + 1, *special = find_special(start);
+    const char *end = json->lenient ? guess_string_end(json, start, place) : find_string_end(json, special);
     if (!end) return false;
     string->plain = end == special;
     string->text = string->plain ? (Text){start, (size_t)(end - start)} : decode(json, start, end);
@@ -116,7 +91,8 @@ bool json_string(Json *json, Place place, String *string) {
     return true;
 }
 
-static void write_escaped(Buffer *out, Text text) {
+void json_write_escaped(Buffer *out, Text text) {
+    buffer_put(out, '"');
     for (size_t index = 0; index < text.size; index++) {
         unsigned char c = (unsigned char)text.data[index];
         if (c >= 0x20 && c != '"' && c != '\\') {
@@ -129,15 +105,6 @@ static void write_escaped(Buffer *out, Text text) {
         else
             buffer_add(out, (char[]){'\\', 'u', '0', '0', HEX[c >> 4], HEX[c & 15]}, 6);
     }
-}
-
-void json_write_string(Buffer *out, String string) {
-    if (string.plain) {
-        buffer_add(out, string.text.data - 1, string.text.size + 2);
-        return;
-    }
-    buffer_put(out, '"');
-    write_escaped(out, string.text);
     buffer_put(out, '"');
 }
 

@@ -21,7 +21,7 @@ _PIECE_BYTES = 120 << 10
 
 # No valid text decodes to half a surrogate pair, so this counts bad bytes apart from the file's own U+FFFD.
 _BAD = "\ud800"
-codecs.register_error("tracekit-mark", lambda error: (_BAD, error.end))  # type: ignore[attr-defined]
+codecs.register_error("tracekit-mark", lambda error: (_BAD, error.end))
 
 _NOTES: dict[Note, tuple[Severity, str, str]] = {
     Note.QUOTE: ("warning", "unescaped_quotes", "strings hold quotes that are not escaped; they are kept as text"),
