@@ -3,7 +3,8 @@
     python benchmarks/export_trace.py [--slices 5000000] [--points 5000000] [--launches]
 
 tracekit is timed as a whole process, from a recording on disk. A baseline is timed only while it encodes and writes
-values that are already Python objects, and it lays out no overlaps.
+values that are already Python objects, and it lays out no overlaps. The counters are not the vocabulary's, so no fit
+runs.
 """
 
 import argparse

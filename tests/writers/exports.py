@@ -85,3 +85,16 @@ def arguments(trace, name):
     """One slice's arguments, without the prefixes that depend on the format."""
     found = trace.rows(f"SELECT key, display_value FROM slice JOIN args USING (arg_set_id) WHERE name = '{name}'")
     return {key.removeprefix("debug.").removeprefix("args."): value for key, value in found}
+
+
+def check_read_back(source, export):
+    for query in (
+        """SELECT k.* EXCLUDE (id, input, track, launch_id, args, grid, block),
+            k.grid::VARCHAR, k.block::VARCHAR, json(k.args), c.name, c.start_ns
+        FROM kernels k LEFT JOIN events c ON c.id = k.launch_id""",
+        "SELECT kind, name, category, pid, tid, device, queue, start_ns, duration_ns, status FROM events",
+        "SELECT s.* EXCLUDE (input), unit, kind FROM samples s LEFT JOIN counters ON name = counter",
+    ):
+        before, after = Counter(rows(query, source)), Counter(rows(query, export))
+        lost, gained = sorted(before - after, key=str)[:1], sorted(after - before, key=str)[:1]
+        assert lost == gained == [], (lost, gained)

@@ -6,7 +6,7 @@ import pytest
 
 import tracekit
 from tests.support import FIXTURES, rows
-from tests.writers.exports import SUFFIXES, arrows, loaded
+from tests.writers.exports import SUFFIXES, arguments, arrows, check_read_back, loaded
 
 TORCH = FIXTURES / "chrome/torch-2.11.json.gz"
 CAPTURE = [FIXTURES / f"captures/long-kernels.{table}.csv.gz" for table in ("kernels", "samples")]
@@ -31,18 +31,6 @@ def check_exports(folder, *inputs):
     return kernels.total(), launches.total()
 
 
-def check_read_back(source, export):
-    for query in (
-        """SELECT k.* EXCLUDE (id, input, track, launch_id, args, grid, block),
-            k.grid::VARCHAR, k.block::VARCHAR, json(k.args), c.name, c.start_ns
-        FROM kernels k LEFT JOIN events c ON c.id = k.launch_id""",
-        "SELECT kind, name, category, pid, tid, device, queue, start_ns, duration_ns, status FROM events",
-        "SELECT s.* EXCLUDE (input), unit, kind FROM samples s LEFT JOIN counters ON name = counter",
-    ):
-        before, after = Counter(rows(query, source)), Counter(rows(query, export))
-        assert list(before - after)[:3] == list(after - before)[:3] == []
-
-
 def test_pytorch_capture(tmp_path):
     kernels, launches = check_exports(tmp_path, TORCH)
     assert launches >= kernels > 0
@@ -51,6 +39,21 @@ def test_pytorch_capture(tmp_path):
 def test_launches_with_samples(tmp_path):
     kernels, _ = check_exports(tmp_path, *CAPTURE)
     assert kernels > 0
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_each_kernel_carries_its_own_fitted_values(tmp_path, suffix):
+    query = """SELECT name, counter, CASE WHEN counter = 'eu_stall_pct' THEN value ELSE value / calls END
+        FROM kernel_counters WHERE counter IN ('eu_stall_pct', 'memory_read_bytes') AND value IS NOT NULL"""
+    expected = rows(query, *CAPTURE)
+    assert len(expected) >= 4
+    with loaded(tmp_path / f"out{suffix}", *CAPTURE) as trace:
+        for name, counter, value in expected:
+            shown = arguments(trace, name)
+            label = counter if counter == "eu_stall_pct" else f"{counter}_per_launch"
+            assert float(shown[f"tracekit.fitted.{label}"]) == pytest.approx(value, rel=1e-3)
+            assert shown["tracekit.counter_basis"] in ("measured", "fitted")
+            assert float(shown[f"tracekit.fitted_error.{label}"]) >= 0
 
 
 @pytest.mark.parametrize("name", TRUNCATED_BY_PERFETTO)

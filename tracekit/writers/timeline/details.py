@@ -1,5 +1,9 @@
 """What a viewer shows of a selected event, as SQL over `internal.selected_events` that gives JSON text."""
 
+from tracekit.analysis.sql import literal
+from tracekit.model import vocabulary
+from tracekit.model.schema import SHAPE
+
 # Perfetto takes a string that ends in an escaped backslash for one that has not ended.
 _ENDS_IN_BACKSLASH = r"""'\\"'"""
 
@@ -45,9 +49,45 @@ _DETAILS = {
     "direction": string("direction"),
     "queued_for_ns": "CASE WHEN duration_ns IS NOT NULL THEN try(start_ns - queued_ns) END",
 }
+_FITTED = {"fitted": "fitted", "fitted_error": "fitted_error", "counter_basis": string("counter_basis")}
+_FITTED_BY = ("device", "name", *SHAPE)
 
 
-def described(events: str) -> str:
-    """Add `arguments` and `details` to a query for events. Each is a JSON object's text, or NULL."""
-    details = f"'{{' || nullif({members(**_DETAILS)}, '')[2:] || '}}'"
+def fitted_values() -> str:
+    """A query for each kernel and shape's values of the vocabulary's counters, and their errors. It runs the fit."""
+    shape = ", ".join(f"{key[:-2]}[{'xyz'.index(key[-1]) + 1}] AS {key}" for key in SHAPE)
+    keys = ", ".join(_FITTED_BY)
+    return f"""
+        WITH known AS (
+            SELECT
+                device, k.name, {shape}, counter, basis, c.kind = 'amount' AS amount,
+                CASE WHEN amount THEN counter || '_per_launch' ELSE counter END AS label,
+                CASE WHEN amount THEN value / calls ELSE value END AS value,
+                CASE WHEN amount THEN error / calls ELSE error END AS error,
+                list_position({literal(list(vocabulary.entries()))}, counter) AS place
+            FROM kernel_counters k JOIN counters c ON c.name = counter
+            WHERE isfinite(value) AND place IS NOT NULL)
+        SELECT
+            {keys}, {_by_label("value", digits=4)} AS fitted, {_by_label("error", digits=2)} AS fitted_error,
+            any_value(basis) FILTER (counter = 'eu_stall_pct') AS counter_basis
+        FROM known GROUP BY {keys}"""
+
+
+def _by_label(number: str, digits: int) -> str:
+    member = f"to_json(label) || ':' || printf('%.{digits}g', {number})"
+    return f"'{{' || string_agg({member}, ',' ORDER BY place) FILTER (isfinite({number})) || '}}'"
+
+
+def described(events: str, fitted: str | None) -> str:
+    """Add `arguments` and `details` to a query for events. Each is a JSON object's text, or NULL.
+
+    `fitted` names a table that holds `fitted_values`.
+    """
+    known = _DETAILS
+    if fitted:
+        same = " AND ".join(f"e.{key} IS NOT DISTINCT FROM f.{key}" for key in _FITTED_BY)
+        events = f"""SELECT e.*, {", ".join(_FITTED)}
+            FROM ({events}) e LEFT JOIN (SELECT *, 'kernel' AS kind FROM {fitted}) f ON {same} AND e.kind = f.kind"""
+        known = _FITTED | known
+    details = f"'{{' || nullif({members(**known)}, '')[2:] || '}}'"
     return f"SELECT *, {safe(ARGUMENTS)} AS arguments, {details} AS details FROM ({events})"

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tracekit.analysis.database import Database
+from tracekit.model import vocabulary
 from tracekit.model.part import Diagnostic
 from tracekit.writers.timeline import details, queries, slices
 from tracekit.writers.timeline.gaps import Gaps
@@ -35,6 +36,7 @@ class Timeline:
     records: int  # events and samples
     _events: str
     _late: Integers
+    _fitted: bool
 
     @property
     def events(self) -> str:
@@ -83,7 +85,7 @@ class Timeline:
 
         Viewers sort by time and keep ties in file order, so only ties need sorting here.
         """
-        events = details.described(self.events)
+        events = details.described(self.events, "export_fitted" if self._fitted else None)
         late = self._late if held_back is None else np.concatenate([self._late, held_back])
         if not len(late):
             yield from self.select(columns, events)
@@ -131,6 +133,7 @@ def arranged(database: Database) -> Iterator[Timeline]:
     tracks, series = _survey_tracks(database), _survey_series(database)
     times = [row[key] for row in tracks + series for key in ("first_ns", "last_ns") if row[key] is not None]
     span = min(times, default=0), max(times, default=0)
+    fitted = _fit(database, tracks, series)
     events = slices.drawn(span)
     placed = slices.place(database, events, {track["id"]: track["records"] for track in tracks})
     tracks = [track | {"lanes": placed.lanes[track["id"]]} for track in tracks]
@@ -147,8 +150,16 @@ def arranged(database: Database) -> Iterator[Timeline]:
         queries.table(database, "export_series", _series_numbers(groups)),
         queries.table(database, "export_depths", placed.depths),
         queries.table(database, "export_flows", placed.flows),
+        queries.table(database, "export_fitted", fitted),
     ):
-        yield Timeline(database, groups, shift_ns, records, events, placed.late)
+        yield Timeline(database, groups, shift_ns, records, events, placed.late, len(fitted) > 0)
+
+
+def _fit(database: Database, tracks: list[Row], series: list[Row]) -> pa.Table:
+    """The fit takes time, so it runs only if a device has both work and counters to show on it."""
+    working = {track["device"] for track in tracks} - {None}
+    shown = working and any(row["counter"] in vocabulary.entries() and row["device"] in working for row in series)
+    return database.sql(details.fitted_values() if shown else "SELECT 1 AS fitted WHERE false").to_arrow_table()
 
 
 def _note_undrawn(database: Database, count: int, cause: str) -> None:
