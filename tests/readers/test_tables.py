@@ -128,6 +128,11 @@ def test_awkward_rows(body, launches, warning):
     assert (read.launches, read.warnings) == (launches, {warning} - {None})
 
 
+def test_short_rows_under_a_vast_header_are_refused():
+    with pytest.raises(TracekitError, match="far fewer cells"):
+        Read(HEADER.strip() + "," * 10_000 + "\n" + "a,1,2\n" * 10_000)
+
+
 def test_another_encoding_is_named():
     assert Read((HEADER + "größe,1,2\n").encode("cp1252")).warnings == {"not_utf8"}
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tracekit.model.part_writer import PartWriter
-from tracekit.model.schema import EVENT_KINDS, LONG, WORK_KINDS
+from tracekit.model.schema import EVENT_KINDS, LONG, TEXT, WORK_KINDS
 from tracekit.readers.tables.layout import Layout
 from tracekit.readers.tables.places import Places, labels
 from tracekit.readers.tables.times import read_times
@@ -69,10 +69,10 @@ class Launches:
         codes = np.zeros(len(rows), np.int32)
         if "kind" in self._roles:
             cells, which = rows[self._roles["kind"]].distinct()
-            spellings = pc.index_in(pc.utf8_lower(cells.texts()), pa.array(list(_KINDS)))
+            spellings = pc.index_in(pc.utf8_lower(cells.texts()), pa.array(list(_KINDS), TEXT))
             cells.refuse(spellings.is_null(), "is not a kind of event", f"use one of {', '.join(EVENT_KINDS)}")
             codes = np.array([*map(EVENT_KINDS.index, _KINDS.values())], np.int32)[spellings.to_numpy()][which]
-        return pa.DictionaryArray.from_arrays(codes, EVENT_KINDS)
+        return pa.DictionaryArray.from_arrays(codes, pa.array(EVENT_KINDS, TEXT))
 
     def _tracks(self, rows: Rows, kinds: pa.Array) -> NDArray[np.int32]:
         devices, device_of_row = labels(rows, self._roles.get("device"))
@@ -96,7 +96,7 @@ class Launches:
         message = "launches start and end at 0, far from the others; they are kept, with no duration"
         self._part.diagnose("warning", "impossible_times", message, int(untimed.sum()))
         codes = pa.array(untimed.astype(np.int32), mask=~(unfinished | untimed))
-        return pa.DictionaryArray.from_arrays(codes, ["unfinished", "impossible"])
+        return pa.DictionaryArray.from_arrays(codes, pa.array(["unfinished", "impossible"], TEXT))
 
 
 def _shape(column: Cells, role: str) -> dict[str, pa.Array]:
@@ -106,6 +106,6 @@ def _shape(column: Cells, role: str) -> dict[str, pa.Array]:
     cells.refuse(wrong, "is not a shape", "give one to three whole numbers, such as 128x8x1")
     axes = {axis: pc.struct_field(sizes, axis) for axis in "xyz"}
     return {
-        f"{role}_{axis}": pc.if_else(pc.equal(size, ""), "1", size).cast(LONG).take(which)
+        f"{role}_{axis}": pc.replace_substring_regex(size, "^$", "1").cast(LONG).take(which)
         for axis, size in axes.items()
     }

@@ -12,8 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from tracekit.errors import TracekitError
 from tracekit.readers.text.header import Column, Header
 from tracekit.readers.text.lines import Block
+
+# Short rows are padded to the header's width. Real blocks have fewer cells than bytes.
+_MAX_CELLS = 1 << 25
 
 
 class Split(NamedTuple):
@@ -22,8 +26,13 @@ class Split(NamedTuple):
     widths: NDArray[np.int64]  # how many cells it has, without empty ones past the header's
 
 
-class UnclosedQuote(Exception):
-    """Its argument is the line."""
+class SplitError(TracekitError):
+    """Its message starts with the line."""
+
+
+def _unclosed_quote(line: int) -> SplitError:
+    message = f"line {line}: a quote is not closed, or a cell has over {csv.field_size_limit():,} characters"
+    return SplitError(message, 'put the cell in quotes, and write a quote inside it as ""')
 
 
 def split(block: Block, header: Header, name: Column | None) -> Split:
@@ -38,6 +47,8 @@ def split(block: Block, header: Header, name: Column | None) -> Split:
 def _regular(block: Block, header: Header) -> Split | None:
     """The fast way, for a row on each line, as wide as the header, with no padding before its quotes."""
     if header.separator == " " or (b'"' in block.text and b' "' in block.text):
+        return None
+    if block.lines * len(header.columns) > _MAX_CELLS:
         return None
     names = [str(column.index) for column in header.columns]
     with suppress(pa.ArrowInvalid):
@@ -70,7 +81,7 @@ def _irregular(block: Block, header: Header) -> Split:
         rows = pa.array(list(reader), pa.list_(pa.string()))
     except csv.Error as error:
         opening = block.text.rfind(b'"', 0, len(b"\n".join(block.text.split(b"\n")[: reader.line_num])))
-        raise UnclosedQuote(block.line + block.text.count(b"\n", 0, max(opening, 0))) from error
+        raise _unclosed_quote(block.line + block.text.count(b"\n", 0, max(opening, 0))) from error
     cells, offsets = rows.values, rows.offsets.to_numpy().astype(np.int64)
     starts, widths, width = offsets[:-1], np.diff(offsets), len(header.columns)
 
@@ -80,13 +91,16 @@ def _irregular(block: Block, header: Header) -> Split:
     # A cell that holds a line break and a row's worth of separators has swallowed the rows below it.
     swallowed = (breaks > 0) & (pc.count_substring(cells, header.separator).to_numpy() >= width - 1)
     if swallowed.any():
-        raise UnclosedQuote(int(lines[row_of_cell[swallowed.argmax()]]))
+        raise _unclosed_quote(int(lines[row_of_cell[swallowed.argmax()]]))
 
     place = np.arange(len(cells)) - starts[row_of_cell]
     surplus = (place >= width) & (pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() > 0)
     too_wide = np.bincount(row_of_cell[surplus], minlength=len(rows)) > 0
     # Empty lines are left out here, so that they cost nothing per column.
     kept = widths > 0
+    if kept.sum() * width > _MAX_CELLS:
+        message = f"line {block.line}: the rows from here on have far fewer cells than the header's {width:,}"
+        raise SplitError(message, "check that they belong to this table and use its separator")
     starts, widths = starts[kept], np.where(too_wide, widths, widths.clip(max=width))[kept]
     columns = [cells.take(pa.array(starts + index, mask=widths <= index)).fill_null("") for index in range(width)]
     return Split(columns, lines[kept], widths)

@@ -16,7 +16,7 @@ from tracekit.readers.text.cells import Rows
 from tracekit.readers.text.header import Column, Header
 from tracekit.readers.text.lines import Block, blocks
 from tracekit.readers.text.notation import Range, decimal_mark
-from tracekit.readers.text.split import Split, UnclosedQuote, split
+from tracekit.readers.text.split import Split, SplitError, split
 
 # With this many rows above it, a last cell that is shorter than all of theirs was cut.
 _TELLING_ROWS = 16
@@ -68,9 +68,8 @@ class TextTable:
     def _split(self, block: Block) -> Split:
         try:
             return split(block, self.header, self.name)
-        except UnclosedQuote as error:
-            message = f"line {error}: a quote is not closed, or a cell has over 131,072 characters"
-            raise self.source.error(message, 'put the cell in quotes, and write a quote inside it as ""') from error
+        except SplitError as error:
+            raise self.source.error(error.message, str(error.hint)) from error
 
     def _check_encoding(self, block: Block) -> None:
         if not block.text.isascii():
@@ -97,7 +96,7 @@ class TextTable:
         """Which rows are empty or repeat the header."""
         filler = np.ones(len(columns[0]), bool)
         for column, cells in zip(self.header.columns, columns, strict=True):
-            nothing = pa.array(["", column.label, column.unit or ""])
+            nothing = pa.array(["", column.label, column.unit or ""], pa.string())
             filler &= pc.is_in(pc.utf8_trim(cells, " \t\u00a0\ufeff"), nothing).to_numpy(zero_copy_only=False)
             if not filler.any():
                 break
