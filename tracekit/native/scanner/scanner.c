@@ -68,6 +68,12 @@ static void advance(Scanner *scanner, size_t size) {
     scanner->batch_used += size;
 }
 
+static bool ends_closed(const Buffer *input) {
+    size_t size = input->size;
+    while (size && is_space(input->data[size - 1])) size--;
+    return size && (input->data[size - 1] == ']' || input->data[size - 1] == '}');
+}
+
 // Reads an item as it stands or, failing that, leniently. So valid JSON is never guessed at.
 static Status read_item(Scanner *scanner, ItemReader *read) {
     const char *start = scanner->input.data + scanner->position, *end = scanner->input.data + scanner->input.size;
@@ -77,6 +83,8 @@ static Status read_item(Scanner *scanner, ItemReader *read) {
         bool starved = whole ? json.starved && !scanner->last : json.starved || json.at == end;
         if (json.too_deep) return SCAN_TOO_DEEP;
         if ((starved ? end : json.at) - start > MAX_ITEM_BYTES) return SCAN_TOO_LARGE;
+        // A guess that swallows the rest of a whole file must not pass for a file cut short.
+        if (starved && lenient && scanner->last && ends_closed(&scanner->input)) break;
         if (starved) return SCAN_HUNGRY;
         if (!whole) continue;
         for (int note = 0; note < NOTE_COUNT; note++) scanner->batch.notes[note] += json.notes[note];

@@ -34,15 +34,17 @@ def encode(values: Any) -> Integers:
 
 def groups(*columns: NDArray[Any]) -> tuple[Integers, Integers]:
     """The first row of each distinct combination of values, and each row's place among those."""
-    group = np.zeros(len(columns[0]), np.int64)
     # Neighbours are mostly alike, so only the rows that differ from the one before are hashed.
-    changed = np.ones(len(group), bool)
+    changed = np.ones(len(columns[0]), bool)
     changed[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
     runs = np.flatnonzero(changed)
-    group = group[runs]
+    group = np.zeros(len(runs), np.int64)
     for column in columns:
-        group = encode(group * len(runs) + encode(column[runs]))
-    return runs[np.unique(group, return_index=True)[1]], group[np.cumsum(changed) - 1]
+        if ((values := column[runs]) != values[:1]).any():
+            group = encode(group * len(runs) + encode(values))
+    # Groups are numbered as they come, so each first shows as a new highest number.
+    new = np.diff(np.maximum.accumulate(group), prepend=-1) > 0
+    return runs[new], group[np.cumsum(changed) - 1]
 
 
 def others(count: int, *taken: Integers) -> Integers:

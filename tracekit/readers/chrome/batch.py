@@ -28,7 +28,7 @@ class Labels:
     """A column of text. A row's code is its place in `texts`, or -1 for none."""
 
     def __init__(self, column: scanner.Column | None, rows: int) -> None:
-        self.codes = np.maximum(np.frombuffer(column.values, np.int64), -1) if column else np.full(rows, -1)
+        self.codes = np.maximum(np.frombuffer(column.values, np.int64), -1) if column else np.broadcast_to(-1, rows)
         self.texts = strings(column.labels) if column else pa.array([], pa.string())
 
     def at(self, row: int) -> str | None:
@@ -37,13 +37,15 @@ class Labels:
     def spread(self, values: Any, missing: Any) -> NDArray[Any]:
         """Each row's entry in `values`, which has one for each text."""
         entries: NDArray[Any] = np.append(np.asarray(values, type(missing)), missing)
-        return entries[self.codes]
+        if (entries == missing).all():
+            return np.full(len(self.codes), missing)
+        return entries.take(self.codes, mode="wrap")
 
     def map(self, function: Callable[[str], Any], missing: Any) -> NDArray[Any]:
         return self.spread([function(text) for text in self.texts.to_pylist()], missing)
 
     def among(self, *texts: str) -> Mask:
-        return self.spread(pc.is_in(self.texts, pa.array(texts)), False)
+        return self.spread(pc.is_in(self.texts, pa.array(texts, pa.string())), False)
 
     def matches(self, pattern: str) -> Mask:
         return self.spread(pc.match_substring_regex(self.texts, pattern), False)
@@ -60,11 +62,16 @@ class Labels:
         return self.dictionary(rows).dictionary_decode()
 
 
+def _letter(phase: str) -> int:
+    return ord(phase) if len(phase) == 1 and phase.isascii() else 0
+
+
 class Batch:
     def __init__(self, scanned: scanner.Batch) -> None:
         self.scanned = scanned
         self.rows = scanned.rows
         self._labels: dict[Field, Labels] = {}
+        self._phases = self.labels(PHASE).map(_letter, np.uint8(0))
         self.start = self.integers(START)
         self.timed = (self.start > -MAX_TIME_NS) & (self.start < MAX_TIME_NS)
 
@@ -83,7 +90,8 @@ class Batch:
         return self._labels[field]
 
     def phase(self, letters: str) -> Mask:
-        return self.labels(PHASE).among(*letters)
+        found: Mask = np.logical_or.reduce([self._phases == ord(letter) for letter in letters])
+        return found
 
     def args(self, rows: Integers) -> pa.Array:
         offsets, text = self.scanned.args

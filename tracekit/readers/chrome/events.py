@@ -44,9 +44,11 @@ class Events:
         self._halves.finish()
 
     def _write(self, events: pa.Table) -> None:
-        unfinished = events["status"].null_count < len(events) and pc.sum(pc.equal(events["status"], "unfinished"))
-        message = "events never end; they are kept, with no duration"
-        self._part.diagnose("warning", "unfinished_events", message, unfinished.as_py() if unfinished else 0)
+        if statuses := events["status"].drop_null():
+            count = pc.sum(pc.equal(statuses, "unfinished")).as_py()
+            self._part.diagnose(
+                "warning", "unfinished_events", "events never end; they are kept, with no duration", count
+            )
         self._part.write("events", events)
 
     def _pair(self, halves: pa.Table, last: bool) -> pa.Table:

@@ -46,14 +46,14 @@ class Meaning:
         self._batch = batch
         complete = batch.phase(COMPLETE)
         self.spans = complete | batch.phase(BEGIN + ASYNC_BEGIN)
-        self.kind = np.where(self.spans, KIND["range"], KIND["other"])
+        self.kind = np.where(self.spans, np.int8(KIND["range"]), np.int8(KIND["other"]))
         self.kind[batch.phase(INSTANT + ASYNC_INSTANT)] = KIND["instant"]
         self.start = batch.start
         duration = batch.integers(DURATION)
         self.duration = np.where(complete | (duration != NO_VALUE), duration, 0)
-        self.status = np.where(self.duration == NO_VALUE, STATUS["unfinished"], -1)
+        self.status = np.where(self.duration == NO_VALUE, np.int8(STATUS["unfinished"]), np.int8(-1))
         self.status[~batch.timed] = STATUS["impossible"]
-        self.direction = np.full(batch.rows, -1)
+        self.direction = np.full(batch.rows, -1, np.int8)
         self.side = np.zeros(batch.rows, np.int8)
         self.device = np.full(batch.rows, NO_VALUE)
         self.queue = np.full(batch.rows, NO_VALUE)
@@ -63,11 +63,13 @@ class Meaning:
         self.dropped = (batch.labels(PHASE).codes < 0) & (batch.labels(NAME).codes < 0) & ~batch.timed
 
     def is_kind(self, *kinds: str) -> Mask:
-        return np.array([kind in kinds for kind in EVENT_KINDS])[self.kind]
+        found: Mask = np.logical_or.reduce([self.kind == KIND[kind] for kind in kinds])
+        return found
 
     def set(self, column: str, where: Mask, values: Integers) -> None:
-        if (where := where & (values != NO_VALUE)).any():
-            self.columns[column] = np.where(where, values, self.columns.get(column, NO_VALUE))
+        rows = np.flatnonzero(where)
+        if len(rows := rows[values[rows] != NO_VALUE]):
+            self.columns.setdefault(column, np.full(len(where), NO_VALUE))[rows] = values[rows]
 
     def set_shape(self, name: str, where: Mask, triples: Integers) -> None:
         for axis, values in zip("xyz", triples.T, strict=True):

@@ -48,7 +48,7 @@ class Ours:
         status = _codes(batch, _STATUS, STATUSES)
         np.copyto(meaning.status, status, where=(status >= 0) & batch.timed)
         meaning.duration[(status >= 0) & batch.phase(INSTANT)] = NO_VALUE
-        meaning.direction = _codes(batch, _DIRECTION, DIRECTIONS)
+        meaning.direction[:] = _codes(batch, _DIRECTION, DIRECTIONS)
         for field in _NUMBERS:
             meaning.set(field.key, kind >= 0, batch.integers(field))
         for field in _TIMES:

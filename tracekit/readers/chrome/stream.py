@@ -17,7 +17,7 @@ from tracekit.readers.chrome.batch import Batch
 from tracekit.readers.source import Source
 
 BATCH_BYTES = 16 << 20
-_PIECE_BYTES = 120 << 10
+_PIECE_BYTES = 1 << 20
 
 # No valid text decodes to half a surrogate pair, so this counts bad bytes apart from the file's own U+FFFD.
 _BAD = "\ud800"

@@ -76,7 +76,8 @@ class Tracks:
 
     def add_metadata(self, batch: Batch, header: Header) -> None:
         # A file can repeat these a great many times. Of those that differ, the last one counts.
-        rows = np.flatnonzero(batch.phase(METADATA))[::-1]
+        if not len(rows := np.flatnonzero(batch.phase(METADATA))[::-1]):
+            return
         pid, tid, name, args = batch.labels(PID), batch.labels(TID), batch.labels(NAME), batch.args(rows)
         firsts, _ = groups(pid.codes[rows], tid.codes[rows], name.codes[rows], encode(args))
         for row, text in zip(rows[firsts[::-1]], args.take(firsts[::-1]).to_pylist(), strict=True):
