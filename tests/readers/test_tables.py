@@ -155,6 +155,7 @@ def test_another_encoding_is_named():
         (HEADER + f"a,{-5 * T},{5 * T}\n", "290 years"),
         (HEADER + "a,1.79819E+18,1.79819E+18\n", "lost its last digits"),
         (HEADER + "a,1,2 W\n", "not a number of ns"),
+        ("Queue 1: gemm [ns] 10 (start) 20 (end)\n", "not a format"),
         (HEADER, "holds no events"),
         ("name,start_ns,end_ns,kind\na,1,2,gemm\n", "line 2: kind 'gemm'"),
         ("name,start_ns,end_ns,grid\na,1,2,big\n", "not a shape"),

@@ -26,7 +26,11 @@ def read(source: Source, part: PartWriter) -> None:
 
 def _header(source: Source) -> Header | None:
     # A near miss is taken too, so that the error can name the missing column.
-    return find_header(source, has_times) or find_header(source, resembles_table)
+    header = find_header(source, has_times) or find_header(source, resembles_table)
+    # Split at its spaces, prose has the words "start" and "end" too.
+    if header and header.separator == " " and not any(header.get(f"start_{unit}") for unit in ("ns", "us", "ms", "s")):
+        return None
+    return header
 
 
 def _writer(layout: Layout, part: PartWriter) -> Launches | Samples:
