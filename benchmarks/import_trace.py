@@ -7,6 +7,7 @@ of --runs, and the peer once.
 """
 
 import argparse
+import compileall
 import gzip
 import multiprocessing
 import os
@@ -19,6 +20,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tile_trace import tile
+
+import tracekit
 
 TRACEKIT = [sys.executable, "-m", "tracekit"]
 HTA_LOAD = "import sys; from hta.trace_analysis import TraceAnalysis; TraceAnalysis(trace_dir=sys.argv[1])"
@@ -69,6 +72,8 @@ def main():
     parser.add_argument("--gzip", action="store_true")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
+    # An installed package has its bytecode, as the peer does. A checkout may not.
+    compileall.compile_dir(Path(tracekit.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory(prefix="tracekit-") as folder:
         trace, recording = Path(folder, "traces/trace.json"), Path(folder, "run.tk")
         trace.parent.mkdir()

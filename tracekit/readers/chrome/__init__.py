@@ -17,12 +17,9 @@ from tracekit.readers.chrome.ours import Ours
 from tracekit.readers.chrome.tracks import Tracks
 from tracekit.readers.source import Source
 
-# An object with the events, or with a key that producers put ahead of them; or an array of events.
-_TRACE = re.compile(
-    r'\s*\{(?:.*"traceEvents"\s*:|\s*"(?:tracekit|schemaVersion|displayTimeUnit|otherData|systemTraceEvents)"\s*:)'
-    r'|\s*\[\s*\{.*"ph"\s*:',
-    re.DOTALL,
-)
+# What producers put ahead of the events can be longer than the head.
+_FIRST_KEYS = "tracekit|schemaVersion|deviceProperties|distributedInfo|displayTimeUnit|otherData|stackFrames"
+_TRACE = re.compile(rf'\s*(\{{.*"traceEvents"|\{{\s*"({_FIRST_KEYS})"|\[\s*\{{.*"ph")\s*:', re.DOTALL)
 _OURS = re.compile(r'\s*\{\s*"tracekit"\s*:')
 
 
