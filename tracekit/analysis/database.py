@@ -25,9 +25,18 @@ _NAMES = re.compile(r"""(?:\b(report|internal|stored)"?\s*\.\s*"?)?(\w+)""")
 _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master", "show_tables"}
 _FIT_TRIGGERS = {"internal.fit", "internal.all_fitted"}
 _INPUT_COLUMNS = {
-    **{"part": "INTEGER", "input": "VARCHAR", "format": "VARCHAR", "command": "VARCHAR[]", "exit_status": "INTEGER"},
-    **{"host": "VARCHAR", "rank": "BIGINT", "origin_ns": "BIGINT", "start_ns": "BIGINT", "end_ns": "BIGINT"},
-    **{"drivers": "VARCHAR", "metadata": "VARCHAR"},
+    "part": "INTEGER",
+    "input": "VARCHAR",
+    "format": "VARCHAR",
+    "command": "VARCHAR[]",
+    "exit_status": "INTEGER",
+    "host": "VARCHAR",
+    "rank": "BIGINT",
+    "origin_ns": "BIGINT",
+    "start_ns": "BIGINT",
+    "end_ns": "BIGINT",
+    "drivers": "VARCHAR",
+    "metadata": "VARCHAR",
 }
 
 

@@ -48,7 +48,7 @@ class Trace:
             # A connection serves one result at a time, and the caller may ask more while this one is read.
             self._database.prepare(query)
             cursor = self._database.connection.cursor()
-            reader: pa.RecordBatchReader = cursor.execute(query, params).to_arrow_reader(_BATCH_ROWS)
+            reader: pa.RecordBatchReader = cursor.sql(query, params=params).to_arrow_reader(_BATCH_ROWS)
         return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader, cursor))
 
     def report(self, name: str, *, by: str | Iterable[str] | None = None) -> pa.Table:

@@ -11,7 +11,8 @@ Inputs = Annotated[list[str], Argument(metavar="INPUT...", help=_INPUT_HELP, sho
 OptionalInputs = Annotated[list[str] | None, Argument(metavar="[INPUT...]", help=_INPUT_HELP, show_default=False)]
 
 Device = Annotated[
-    list[str] | None, Option("--device", metavar="SEL", help="Only this device: an index, PCI address or part of a name.")
+    list[str] | None,
+    Option("--device", metavar="SEL", help="Only this device: an index, PCI address or part of a name."),
 ]
 Rank = Annotated[list[int] | None, Option("--rank", metavar="N", help="Only this rank.")]
 Kernel = Annotated[list[str] | None, Option("--kernel", metavar="TEXT", help="Only kernels with this in their name.")]

@@ -47,7 +47,7 @@ class TableOutput:
 
     def report(self, name: str, rows: pa.Table, connection: duckdb.DuckDBPyConnection) -> None:
         """Write a report, then say on stderr why it lacks what it lacks."""
-        about = sql.files("report")[name]
+        about = sql.files("reports")[name]
         if self.format == "table":
             self.lines(terminal.report_lines(rows, about.columns, shutil.get_terminal_size((_FILE_WIDTH, 0)).columns))
         else:

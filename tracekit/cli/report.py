@@ -49,8 +49,10 @@ def report(
     ):
         database = trace._database
         if name is None:
-            listed = [(name, file.summary) for name, file in sql.files("report").items()]
-            out.query(database.sql(sql.values({"report": "VARCHAR", "answers": "VARCHAR"}, listed)), database.connection)
+            listed = [(name, file.summary) for name, file in sql.files("reports").items()]
+            out.query(
+                database.sql(sql.values({"report": "VARCHAR", "answers": "VARCHAR"}, listed)), database.connection
+            )
         else:
             with progress.task(f"Running report {name}"):
                 rows = trace.report(name, by=by)

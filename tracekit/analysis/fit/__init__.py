@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from tracekit import progress
 from tracekit.analysis.database import Database
 from tracekit.analysis.fit.counters import ACTIVE, IDLE, LEADING, STALL, Estimate, GridFit
+from tracekit.analysis.fit.mixture import THREADS
 from tracekit.analysis.fit.series import load_grids
 from tracekit.analysis.fit.terms import MOST_TERMS, make_terms
 from tracekit.analysis.fit.work import Work, load_work
@@ -24,7 +25,6 @@ _COUNTERS = """
     WHERE c.kind IS DISTINCT FROM 'ratio'
     ORDER BY ALL"""
 _MAIN = (*LEADING, IDLE)
-_THREADS = 2
 _MUCH_UNEXPLAINED = 0.05
 _LITTLE_SAMPLED = 0.5
 
@@ -123,7 +123,7 @@ class _DeviceFit:
 
 
 def _estimates(fitted: GridFit, names: list[str]) -> Iterator[tuple[str, Estimate]]:
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         started = {name: pool.submit(fitted.estimate, name) for name in names if name != STALL or ACTIVE not in names}
         done: dict[str, Estimate] = {}
         for name in names:

@@ -16,12 +16,13 @@ _TRIAL_WINDOWS, _TRIAL_LAUNCHES, _TRIAL_TERMS = 1500, 20_000, 80
 _SEARCH_WINDOWS, _SEARCH_LAUNCHES, _SEARCH_TERMS = 30_000, 300_000, 16
 _FEWEST_WINDOWS = 30
 # An offset must leave residuals this much smaller than every offset nearer to zero, and more so on few windows.
-_CLEARLY_SMALLER = 0.85
+_CLEARLY_SMALLER = 0.95
 _CHANCE = 30
 _REFINED = 4
 _STRONG = 0.6
 # Sampling hardware and launch timestamps agree no more closely than this.
 _FINEST_NS = 500
+_LEAST_OFFSET_NS = 3000
 
 
 class Alignment(NamedTuple):
@@ -47,12 +48,12 @@ def align(work: Work, windows: Windows, signals: Floats) -> Alignment:
     offsets = {0, *nearby.astype(int), *(-nearby).astype(int)}
     offsets |= {peak + quarter * period // 4 for peak in far if abs(peak) > period for quarter in range(-3, 4)}
 
-    best = 0
+    candidates = [0, *trial.minima(sorted(offsets))]
     clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(len(trial.windows) - len(trial.terms), 1)))
+    least = min(map(trial.misfit, candidates))
     # A periodic workload fits about as well a period further on, so the nearest of equals wins.
-    for offset in sorted(trial.minima(sorted(offsets)), key=abs):
-        if trial.misfit(offset) < clearly * trial.misfit(best):
-            best = offset
+    best = min((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
+    best = best if abs(best) >= _LEAST_OFFSET_NS else 0
     return Alignment(best, trial.misfit(best) / trial.misfit(0), trial.additive(best))
 
 
@@ -101,10 +102,10 @@ class _Trial:
 
     def _fit(self, offset_ns: int) -> tuple[float, float]:
         mixture = mix(self._work, self.terms, self.windows.shifted(offset_ns))
-        in_turns = _misfit(np.c_[mixture.weights(False).toarray(), mixture.paused], self._signals)
+        in_turns = _misfit(mixture.weights(False).toarray(), self._signals)
         if not mixture.beside.nnz:
             return in_turns, in_turns
-        return in_turns, _misfit(np.c_[mixture.weights(True).toarray(), mixture.paused], self._signals)
+        return in_turns, _misfit(mixture.weights(True).toarray(), self._signals)
 
 
 def _misfit(weights: Floats, signals: Floats) -> float:

@@ -1,7 +1,8 @@
 """What ran in each window: the known weights of the mixture that a sample is."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,6 +11,8 @@ from tracekit.analysis.fit.series import Windows
 from tracekit.analysis.fit.terms import Terms
 from tracekit.analysis.fit.work import Flags, Floats, Ints, Work
 
+# Each thread holds several arrays as long as the samples.
+THREADS = 2
 # Blocks that fit the processor's cache are faster, too.
 _BLOCK_ROWS = 100_000
 # A device takes longer than this to turn to another process and back.
@@ -52,7 +55,9 @@ class _Rows(NamedTuple):
 def mix(work: Work, terms: Terms, windows: Windows) -> Mixture:
     load = work.start.searchsorted(windows.start) + np.arange(len(windows))
     edges = np.r_[0, np.flatnonzero(np.diff(load // _BLOCK_ROWS)) + 1, len(windows)]
-    blocks = [_block(work, terms, windows[first:last]) for first, last in zip(edges[:-1], edges[1:], strict=True)]
+    with ThreadPoolExecutor(THREADS) as pool:
+        each = pool.map if len(edges) > 2 else map
+        blocks = list(each(lambda first, last: _block(work, terms, windows[first:last]), edges[:-1], edges[1:]))
     *matrices, idle, paused = zip(*blocks, strict=True)
     del blocks
     running, cut, beside, divided = (_matrix(matrices.pop(0), len(terms)) for _ in range(4))
@@ -92,6 +97,8 @@ def _in_gaps(start: Ints, end: Ints, windows: Windows, shortest_ns: int) -> Floa
     opens = np.r_[windows.start[0] - shortest_ns, np.maximum.accumulate(end)]
     closes = np.r_[start, windows.end[-1] + shortest_ns]
     gaps = np.flatnonzero(closes - opens >= shortest_ns)
+    if not len(gaps):
+        return np.zeros(len(windows))
     closes, lengths = np.r_[closes[gaps], np.iinfo(np.int64).max // 2], np.r_[(closes - opens)[gaps], 0]
     so_far = lengths.cumsum()
 
@@ -104,14 +111,22 @@ def _in_gaps(start: Ints, end: Ints, windows: Windows, shortest_ns: int) -> Floa
 
 def _pieces(start: Ints, end: Ints, windows: Windows) -> tuple[Ints, Ints]:
     """Each pair of a launch and a window that overlap, in order of the windows."""
-    first = windows.end.searchsorted(start, "right")
-    count = windows.start.searchsorted(end) - first
+    first = _rank(windows.end, start, "right")
+    count = _rank(windows.start, end, "left") - first
     launch = np.repeat(np.arange(len(start)), count)
     window = np.arange(len(launch)) + (first - count.cumsum() + count)[launch]
     if (window[1:] < window[:-1]).any():
         order = window.argsort(kind="stable")
         return launch[order], window[order]
     return launch, window
+
+
+def _rank(edges: Ints, times: Ints, side: Literal["left", "right"]) -> Ints:
+    """`edges.searchsorted`. Where many times are in order, it is faster to search for the edges among them."""
+    if len(times) < 2 * len(edges) or (times[1:] < times[:-1]).any():
+        return edges.searchsorted(times, side)
+    places = times.searchsorted(edges, "left" if side == "right" else "right")
+    return np.repeat(np.arange(len(edges) + 1), np.diff(places, prepend=0, append=len(times)))
 
 
 class _Depth:

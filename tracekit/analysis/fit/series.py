@@ -11,8 +11,7 @@ from tracekit.analysis.sql import literal
 
 _QUERY = """
     SELECT start_ns, end_ns, value FROM stored.samples
-    WHERE counter = {counter} AND device IN (SELECT id FROM internal.device_numbers WHERE device = {device})
-        AND end_ns > start_ns AND isfinite(value)"""
+    WHERE counter = {counter} AND device IN {ids} AND end_ns > start_ns AND isfinite(value)"""
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,12 @@ class Grid:
 
 def load_grids(database: Database, device: int, counters: Iterable[str]) -> list[Grid]:
     grids: list[Grid] = []
+    # A list of ids keeps the rows in their stored order, which a join would not.
+    ids = literal(
+        [id for (id,) in database.sql(f"SELECT id FROM internal.device_numbers WHERE device = {device}").fetchall()]
+    )
     for counter in counters:
-        columns = database.sql(_QUERY.format(counter=literal(counter), device=device)).to_arrow_table().columns
+        columns = database.sql(_QUERY.format(counter=literal(counter), ids=ids)).to_arrow_table().columns
         windows, values = _in_order(*(column.to_numpy() for column in columns))
         if not len(windows):
             continue

@@ -117,7 +117,7 @@ class _State:
             dtype=float,
         )
         slope = design.project(weights * residuals) + self._pull - self._precision @ self.values
-        step: Floats = cg(normal, slope, M=self.covariance, rtol=0.01, maxiter=10)[0]
+        step: Floats = cg(normal, slope, M=self.covariance, rtol=0.05, maxiter=10)[0]
         return step
 
     def _prior(self) -> tuple[Floats, Floats]:

@@ -41,14 +41,14 @@ class Terms:
         return result
 
 
-def make_terms(work: Work, most: int = MOST_TERMS) -> Terms:
+def make_terms(work: Work, most: int | None = None) -> Terms:
     """A term per name, shape and cluster of durations. Past `most`, those with the least time are pooled."""
     cells, time = work.cells, work.cell_ns
     name = np.unique(cells["name_key"], return_inverse=True)[1]
     cluster = _clusters(work)
     # From fine to coarse: by name and octave of duration, by name, and by whether it is a kernel.
     pools = [name * 64 + cells["step"] // _STEPS_PER_OCTAVE, name, cells["kernel"].astype(np.int64)]
-    term = _pooled(cluster, pools, time, most)
+    term = _pooled(cluster, pools, time, most or MOST_TERMS)
     count = int(term.max()) + 1
     total = np.bincount(term, time)
     example = np.empty(count, np.int64)

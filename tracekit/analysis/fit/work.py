@@ -8,12 +8,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tracekit.analysis.database import Database
+from tracekit.analysis.sql import literal
 
 Ints = NDArray[np.signedinteger]
 Floats = NDArray[np.floating]
 Flags = NDArray[np.bool_]
 
-_BATCH_ROWS = 500_000
+_BATCH_ROWS = 200_000
 _CELL = np.dtype([("name_key", "u8"), ("shape_key", "u8"), ("step", "i4"), ("kernel", "?")])
 _QUERY = """
     SELECT start_ns, duration_ns, hash(cell) AS key, cell.*, kind = 'kernel' AS kernel
@@ -22,7 +23,7 @@ _QUERY = """
             internal.cell(kind, name, grid_x, grid_y, grid_z, block_x, block_y, block_z, step) AS cell
         FROM stored.events
         WHERE kind IN ('kernel', 'copy', 'fill') AND duration_ns > 0 AND start_ns IS NOT NULL
-            AND status IS DISTINCT FROM 'impossible' AND track IN (SELECT id FROM internal.tracks WHERE device = {device})
+            AND status IS DISTINCT FROM 'impossible' AND track IN {tracks}
     )"""
 
 
@@ -49,8 +50,12 @@ class Work:
 
 
 def load_work(database: Database, device: int) -> Work | None:
+    # A list of tracks keeps the rows in their stored order, which a join would not.
+    tracks = [id for (id,) in database.sql(f"SELECT id FROM internal.tracks WHERE device = {device}").fetchall()]
+    if not tracks:
+        return None
     starts, ends, numbers, found = [], [], [], []
-    for batch in database.sql(_QUERY.format(device=device)).to_arrow_reader(_BATCH_ROWS):
+    for batch in database.sql(_QUERY.format(tracks=literal(tracks))).to_arrow_reader(_BATCH_ROWS):
         if len(batch):
             number, cells = _cells_of(batch)
             starts.append(batch["start_ns"].to_numpy().copy())

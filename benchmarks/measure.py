@@ -1,0 +1,35 @@
+"""The time and memory of a whole process."""
+
+import json
+import subprocess
+import sys
+from typing import NamedTuple
+
+# A child's peak memory starts at its parent's, so a small process in between does the measuring.
+_LAUNCHER = """
+import json, os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(json.dumps([time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6]))
+sys.exit(bool(status))
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
+
+
+def measure(command, runs=1, **options):
+    """The run with the median time."""
+    costs = []
+    for _ in range(runs):
+        done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *command], capture_output=True, **options)
+        if done.returncode:
+            sys.exit(done.stderr.decode(errors="replace"))
+        costs.append(Cost(*json.loads(done.stdout)))
+    return sorted(costs)[runs // 2]

@@ -1,0 +1,231 @@
+import re
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tracekit
+from tests import captures
+from tests.recordings import kernel, make
+from tests.simulation import judge, save, simulate
+from tests.support import rows
+from tracekit.analysis.fit import mixture, terms
+from tracekit.analysis.fit.series import Windows
+from tracekit.analysis.fit.work import Work
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def report(*tables, by=None, **filters):
+        with tracekit.open(*save(tmp_path, *tables), **filters) as trace:
+            found = trace.sql("FROM diagnostics").to_pylist()
+            return trace.report("kernels", by=by), {row["code"]: row for row in found}
+
+    return report
+
+
+def changed(table, change):
+    """Change the shares in a table of samples."""
+    return pa.table(
+        {name: change(table[name].to_numpy()) if "pct" in name else table[name] for name in table.column_names}
+    )
+
+
+def coverage(report, run):
+    error, half_width, _ = judge(report, run)
+    return np.mean(abs(error) <= half_width)
+
+
+@pytest.mark.parametrize(
+    ("capture", "shift_ns", "offset", "most"),
+    [
+        ("long-kernels", 0, None, 2.0),
+        ("short-kernels", 0, None, 2.0),
+        ("transformer", 0, None, 2.0),
+        ("transformer", 60_000, r"6\d\.\d µs ahead", 2.2),
+        # A step takes 22 ms, and the launches would fit almost as well a step further on.
+        ("transformer", -7_300_000, r"7\.30 ms behind", 2.2),
+    ],
+)
+def test_real_captures_agree_with_nsight_compute(fit, capture, shift_ns, offset, most):
+    report, found = fit(captures.launches(capture, shift_ns), captures.samples(capture))
+    error, _, time = captures.against_nsight(report, capture)
+    assert np.average(abs(error), weights=time) <= most
+    assert re.search(offset, found["clock_offset"]["message"]) if offset else "clock_offset" not in found
+
+
+def test_a_real_opencl_clock_is_corrected(fit):
+    report, found = fit(captures.launches("opencl"), captures.samples("opencl"))
+    assert "clock_offset" in found
+    assert report.sort_by("name")["eu_stall_pct"].to_pylist() == pytest.approx([3, 81], abs=1.5)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_intervals_hold_the_truth_and_are_narrow(fit, seed):
+    run = simulate(seed)
+    report, found = fit(run.launches(), run.samples())
+    _, half_width, duration = judge(report, run)
+    assert len(half_width) == 100
+    assert coverage(report, run) >= 0.9
+    assert np.median(half_width) <= 2
+    assert np.median(half_width[duration < 30_000]) > 2 * np.median(half_width[duration > 120_000])
+    assert "clock_offset" not in found
+    shares = np.array([report[f"eu_{state}_pct"].to_numpy() for state in ("active", "stall", "idle")])
+    assert shares.sum(0) == pytest.approx(100)
+    assert shares.min() >= 0
+
+
+@pytest.mark.parametrize(("sharing", "scale"), [(1, 1), (0.5, 0.7), (0, 0.5)])
+def test_concurrent_queues(fit, sharing, scale):
+    run = simulate(3, kernels=30, launches=12_000, queues=2, scale=scale)
+    report, _ = fit(run.launches(), run.samples(sharing=sharing))
+    assert coverage(report, run) >= 0.8
+    assert np.median(abs(judge(report, run)[0])) < 1
+
+
+def test_unrecorded_work_is_measured_and_does_not_mislead(fit):
+    run = simulate(4, kernels=30, launches=12_000)
+    unrecorded = run.kernel < 4
+    resident = (run.rates["eu_active_pct"] + run.rates["eu_stall_pct"]) * (run.end - run.start)
+    report, found = fit(run.without(unrecorded).launches(), run.samples())
+    assert coverage(report, run) >= 0.85
+    assert found["unexplained_activity"]["severity"] == "warning"
+    said = float(found["unexplained_activity"]["message"].split("explains ")[1].partition("%")[0])
+    assert said == pytest.approx(100 * resident[unrecorded].sum() / resident.sum(), abs=1.5)
+
+
+@pytest.mark.parametrize(
+    "neighbour", [lambda values: values + 8, lambda v: v + 10 * (np.arange(len(v)) // 40 % 5 == 2)]
+)
+def test_a_neighbour_widens_the_intervals(fit, neighbour):
+    run = simulate(5, kernels=30, launches=12_000, scale=0.8)
+    report, found = fit(run.launches(), changed(run.samples(), neighbour))
+    assert coverage(report, run) >= 0.85
+    assert found["unexplained_activity"]["severity"] == "warning"
+
+
+def test_neither_order_nor_filter_changes_a_value(fit):
+    run = simulate(6, kernels=12, launches=3000)
+    launches, samples = run.launches(), run.samples()
+    shuffled = [table.take(np.random.default_rng(0).permutation(len(table))) for table in (samples, launches)]
+    reports = [fit(launches, samples), fit(*shuffled), fit(launches, samples, kernel="k7")]
+    values = [
+        [
+            row[name]
+            for row in report.to_pylist()
+            if row["name"] == "k7"
+            for name in ("eu_stall_pct", "eu_stall_error_pct")
+        ]
+        for report, _ in reports
+    ]
+    assert values[1] == pytest.approx(values[0], rel=1e-9)
+    assert values[2] == pytest.approx(values[0], rel=1e-9)
+
+
+def test_gaps_and_a_second_device(fit):
+    first, second = simulate(7, kernels=10, launches=6000), simulate(8, kernels=10, launches=6000)
+    tables = []
+    for device, run in enumerate((first, second)):
+        samples = run.samples()
+        samples = samples.filter(np.arange(len(samples)) // 30 % 3 > 0)
+        tables += [table.append_column("device", [[device] * len(table)]) for table in (run.launches(), samples)]
+    for device, run in enumerate((first, second)):
+        error, _, duration = judge(fit(*tables, device=device)[0], run)
+        assert len(error) == 10
+        assert np.average(abs(error), weights=duration) < 1
+
+
+def test_a_periodic_workload_is_not_shifted_by_a_period(fit):
+    run = simulate(9, kernels=4, launches=8000, cyclic=True)
+    assert "clock_offset" not in fit(run.launches(), run.samples())[1]
+    assert " µs ahead" in fit(run.launches(40_000), run.samples())[1]["clock_offset"]["message"]
+
+
+def test_launches_and_samples_that_do_not_overlap_get_a_warning(fit):
+    run = simulate(10, kernels=3, launches=500)
+    report, found = fit(run.launches(10**10), run.samples())
+    assert found["no_overlap"]["severity"] == "warning"
+    assert report["eu_stall_pct"].null_count == 3
+    assert set(report["counter_basis"].to_pylist()) == {"none"}
+
+
+def test_kernels_that_cannot_be_told_apart_get_no_confident_value(tmp_path):
+    # Both fill exactly half of every sample.
+    events = [kernel("ab"[n % 2], n * 50_000, 50_000) for n in range(400)]
+    edges = np.arange(21) * 10**6
+    run = make(tmp_path / "run.tk", events, [(0, edges[:-1], edges[1:], {"eu_stall_pct": [50.0] * 20})])
+    for value, error, note in rows("SELECT eu_stall_pct, eu_stall_error_pct, counter_note FROM report.kernels", run):
+        assert value is None or error > 20
+        assert "--interval" in note
+
+
+def test_each_kind_of_counter(tmp_path):
+    random = np.random.default_rng(0)
+    is_b, slots = random.integers(2, size=2000), np.arange(2000) * 100_000
+    events = [kernel("ab"[b], int(start), 100_000) for b, start in zip(is_b, slots, strict=True)]
+    b = is_b.reshape(-1, 10).sum(1)
+    columns = {
+        "l2_hits": 90.0 * (10 - b) + 100 * b,
+        "l2_accesses": 100.0 * (10 - b) + 1000 * b,
+        "power_w": [300.0] * 200,
+    }
+    run = make(tmp_path / "run.tk", events, [(0, slots[::10], slots[::10] + 10**6, columns)])
+    found = {
+        (name, counter): value for name, counter, value in rows("SELECT name, counter, value FROM kernel_counters", run)
+    }
+    assert (found["a", "l2_hit_pct"], found["b", "l2_hit_pct"]) == pytest.approx((90, 10), abs=0.5)
+    assert found["b", "l2_accesses"] == pytest.approx(1000 * is_b.sum(), rel=0.002)
+    assert found["a", "power_w"] == pytest.approx(300)
+
+
+def test_a_long_kernel_with_phases_is_measured_whole(tmp_path):
+    edges, stall = np.arange(101) * 1000, [10.0] * 80 + [90.0] * 20
+    run = make(tmp_path / "run.tk", [kernel("k", 0, 100_000)], [(0, edges[:-1], edges[1:], {"eu_stall_pct": stall})])
+    assert rows("SELECT round(eu_stall_pct, 6), counter_basis FROM report.kernels", run) == [(26, "measured")]
+
+
+def test_the_fit_runs_only_when_a_query_uses_it(tmp_path):
+    run = simulate(11, kernels=3, launches=300)
+    with tracekit.open(*save(tmp_path, run.launches(), run.samples())) as trace:
+        trace.sql("SELECT count(*) FROM kernels, samples")
+        assert not trace._database._fitted
+        assert len(trace.sql("FROM kernel_counters WHERE counter = 'memory_read_bytes'")) == 3
+
+
+def test_shapes_past_the_limit_are_pooled(fit, monkeypatch):
+    monkeypatch.setattr(terms, "MOST_TERMS", 120)
+    run = simulate(12, kernels=10, launches=20_000)
+    grid = [f"{number % 300 + 1}x1x1" for number in range(len(run.start))]
+    report, found = fit(run.launches(grid=grid), run.samples())
+    assert "pooled_shapes" in found
+    assert coverage(report, run) >= 0.8
+    assert np.median(abs(judge(report, run)[0])) < 1
+
+
+def test_a_long_run_is_solved_on_all_of_its_samples(fit):
+    run = simulate(13, kernels=20, launches=400_000, noise=10)
+    error, _, duration = judge(fit(run.launches(), run.samples())[0], run)
+    assert np.average(abs(error), weights=duration) < 0.5
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 60), st.integers(1, 25), st.integers(0, 2)), min_size=1, max_size=12),
+    st.lists(st.tuples(st.integers(0, 3), st.integers(1, 12)), min_size=1, max_size=10),
+)
+def test_overlaps_equal_brute_force(launches, spacing):
+    start, length, term = np.array(sorted(launches)).T
+    ends = np.cumsum([gap + size for gap, size in spacing])
+    windows = Windows(ends - [size for _, size in spacing], ends)
+    three = terms.Terms(np.arange(3), *np.ones((5, 3), bool))
+    found = mixture.mix(Work(start, start + length, term, None, None, None), three, windows)
+
+    running = np.zeros((200, 3))
+    for first, size, which in launches:
+        running[first : first + size, which] += 1
+    depth = running.sum(1, keepdims=True)
+    for row, span in enumerate(map(slice, windows.start, windows.end)):
+        assert found.weights(True).toarray()[row] == pytest.approx(running[span].mean(0))
+        assert found.weights(False).toarray()[row] == pytest.approx((running / depth.clip(1))[span].mean(0))
+        assert found.idle[row] == pytest.approx((depth[span] == 0).mean())
