@@ -1,4 +1,4 @@
-"""The fit of 10 million launches against 1 million samples of 8 counters, against a range join that weights by overlap."""
+"""The fit of 10 million launches against 1 million samples of 8 counters, and a range join that weights by overlap."""
 
 import argparse
 import sys

@@ -1,5 +1,7 @@
 """The `tracekit` command: a thin module per verb, and the one place where errors become text and a status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -38,6 +40,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking for some costs a tenth of a short command, and again at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Leave through the `finally` blocks, which remove temporary files and half-written outputs.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if sys.stderr.isatty():
