@@ -1,17 +1,14 @@
 """Export speed against the usual ways to write each format: Perfetto's TraceProtoBuilder, and json.dumps per event.
 
-    python benchmarks/export_trace.py [--slices 5000000] [--points 5000000] [--launches]
+    python -m benchmarks.export_trace [--slices 5000000] [--points 5000000] [--launches]
 
 tracekit is timed as a whole process, from a recording on disk. A baseline is timed only while it encodes and writes
 values that are already Python objects, and it lays out no overlaps. The counters are not the vocabulary's, so no fit
 runs.
 """
 
-import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.measure import TRACEKIT, argument_parser, measure
 from tracekit.model.part import PartInfo
 from tracekit.model.part_writer import PartWriter
 from tracekit.model.recording import part_folder, write_manifest
@@ -143,21 +141,8 @@ def baseline(output, options, encoders):
     return elapsed, cpu
 
 
-def export(recording, output):
-    """Elapsed and CPU seconds, peak MB and the file's MB."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "tracekit", "convert", recording, "-o", output])
-    _, status, usage = os.wait4(process.pid, 0)
-    elapsed = time.perf_counter() - began
-    if status:
-        sys.exit("the export failed")
-    size = output.stat().st_size
-    output.unlink()
-    return elapsed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3, size / 1e6
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argument_parser(__doc__)
     parser.add_argument("--slices", type=int, default=5_000_000)
     parser.add_argument("--points", type=int, default=5_000_000)
     parser.add_argument("--launches", action="store_true", help="half the slices are host calls, each with an arrow")
@@ -171,11 +156,12 @@ def main():
         recording = Path(scratch, "run.tk")
         record(recording, options)
         for name, (peer, encoders) in peers.items():
-            elapsed, cpu, peak, size = export(recording, Path(scratch, name))
-            print(f"{name}: tracekit {elapsed:.2f} s (CPU {cpu:.2f} s), peak {peak:.0f} MB, file {size:.0f} MB")
-            peer_elapsed, peer_cpu = baseline(Path(scratch, name), options, encoders)
-            print(f"{name}: {peer} {peer_elapsed:.2f} s (CPU {peer_cpu:.2f} s)")
-            print(f"{name}: {peer_elapsed / elapsed:.1f} times as fast ({peer_cpu / cpu:.1f} by CPU time)")
+            output = Path(scratch, name)
+            ours = measure([*TRACEKIT, "convert", recording, "-o", output])
+            print(f"{name}: tracekit {ours}, file {output.stat().st_size / 1e6:.0f} MB")
+            seconds, cpu = baseline(output, options, encoders)
+            print(f"{name}: {peer} {seconds:.2f} s, {cpu:.2f} s of CPU")
+            print(f"{name}: {seconds / ours.seconds:.1f} times as fast ({cpu / ours.cpu_seconds:.1f} by CPU time)")
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """Time and memory of converting a large table of launches, against pyarrow alone copying it to Parquet.
 
-python benchmarks/import_table.py [LAUNCHES]
+python -m benchmarks.import_table [--launches 10000000]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from multiprocessing import Process
 from pathlib import Path
+
+import duckdb
+
+from benchmarks.measure import TRACEKIT, argument_parser, measure
 
 COPY = """
 import sys, pyarrow.csv, pyarrow.parquet as pq
@@ -18,9 +18,7 @@ pq.write_table(read(sys.argv[1]), sys.argv[2], compression="zstd")
 """
 
 
-def write_tables(folder: Path, launches: int) -> None:
-    import duckdb
-
+def write_tables(folder, launches):
     rows = f"""
         SELECT 'void elementwise_kernel<float, ' || hash(i) % 200 || '>(float*)' AS name, 'kernel' AS kind,
             1798194204247368549 + i * 9000 AS start_ns, start_ns + 1000 + (hash(i, 1) % 7000)::BIGINT AS end_ns,
@@ -31,33 +29,20 @@ def write_tables(folder: Path, launches: int) -> None:
         duckdb.sql(f"COPY ({rows}) TO ?", params=[str(folder / f"launches.{suffix}")])
 
 
-def measure(*arguments: str | Path) -> tuple[float, float]:
-    """The seconds and the peak megabytes of one Python process."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
-
-
-def main(launches: int) -> None:
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--launches", type=int, default=10_000_000)
+    launches = parser.parse_args().launches
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # In a process of its own, because a child's peak memory starts from its parent's.
-        writer = Process(target=write_tables, args=(folder, launches))
-        writer.start()
-        writer.join()
+        write_tables(folder, launches)
         for suffix in ("csv", "parquet"):
             table = folder / f"launches.{suffix}"
-            seconds, megabytes = measure("-m", "tracekit", "convert", table, "-o", folder / f"{suffix}.tk")
-            base_seconds, base_megabytes = measure("-c", COPY, table, folder / "copy.parquet")
-            print(
-                f"{suffix}, {launches:,} launches, {table.stat().st_size / 1e6:.0f} MB: "
-                f"tracekit {seconds:.1f} s in {megabytes:.0f} MB, pyarrow {base_seconds:.1f} s in "
-                f"{base_megabytes:.0f} MB, time ratio {seconds / base_seconds:.2f}"
-            )
+            ours = measure([*TRACEKIT, "convert", table, "-o", folder / f"{suffix}.tk"])
+            peer = measure([sys.executable, "-c", COPY, table, folder / "copy.parquet"])
+            print(f"{suffix}: {launches:,} launches, {table.stat().st_size / 1e6:.0f} MB")
+            print(f"{suffix}: tracekit {ours}; pyarrow {peer}; {ours.seconds / peer.seconds:.2f} times as long")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000)
+    main()

@@ -1,9 +1,12 @@
-"""The time and memory of a whole process."""
+"""What the benchmarks share: the time and memory of a whole process, and their arguments."""
 
+import argparse
 import json
 import subprocess
 import sys
 from typing import NamedTuple
+
+TRACEKIT = [sys.executable, "-m", "tracekit"]
 
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 _LAUNCHER = """
@@ -22,6 +25,10 @@ class Cost(NamedTuple):
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
+
+
+def argument_parser(description):
+    return argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
 
 
 def measure(command, runs=1, **options):

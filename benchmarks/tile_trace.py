@@ -1,6 +1,6 @@
 """Write a large, valid PyTorch trace by repeating a real one along the time axis.
 
-python benchmarks/tile_trace.py OUT.json MEGABYTES
+python -m benchmarks.tile_trace OUT.json MEGABYTES
 """
 
 import gzip

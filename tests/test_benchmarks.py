@@ -1,0 +1,23 @@
+"""The benchmarks run. What they measure is not tested."""
+
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+
+def benchmarks(*arguments):
+    return subprocess.run([sys.executable, "-m", "benchmarks", *arguments], cwd=ROOT, capture_output=True, text=True)
+
+
+def test_a_peer_that_is_not_given_is_skipped():
+    done = benchmarks("import_trace", "--quick")
+    assert done.returncode == 0, done.stderr
+    assert "arguments kept" in done.stdout
+    assert "skipped: name a Python that has it with --hta" in done.stdout
+
+
+def test_a_benchmark_that_fails_fails_the_run():
+    done = benchmarks("import_trace", "--quick", "--hta", "/absent/python")
+    assert done.returncode == 1
+    assert "/absent/python is not a program" in done.stderr
