@@ -1,5 +1,7 @@
 """What tests of every area share."""
 
+import contextlib
+import io
 import os
 import shutil
 import subprocess
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import tracekit
+from tracekit import cli
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "fixtures"
@@ -32,7 +35,29 @@ def run(*arguments, status=0, **options):
     return done
 
 
+def call(*arguments, status=0):
+    """As `run`, but in this process, which is far quicker. It has no standard input, signals or terminal."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as stopped:
+        cli.execute(list(map(str, arguments)))
+    done = subprocess.CompletedProcess(
+        arguments, stopped.value.code, *(s.buffer.getvalue().decode() for s in (out, err))
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
 def rows(query, *inputs, **filters):
     """The result of a query, as tuples."""
     with tracekit.open(*inputs, **filters) as trace:
-        return list(zip(*(column.to_pylist() for column in trace.sql(query).columns), strict=True))
+        return _tuples(trace.sql(query))
+
+
+def answers(path, *queries):
+    """The results of several queries, for the cost of opening the input once."""
+    with tracekit.open(path) as trace:
+        return [_tuples(trace.sql(query)) for query in queries]
+
+
+def _tuples(table):
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
@@ -10,10 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.recordings import kernel, make
-from tests.support import FIXTURES, TRACEKIT, run
+from tests.support import FIXTURES, TRACEKIT, call, run
 
 NAME = '=cmd|"a,b"\x1b[31m'
 QUERY = "SELECT name, -duration_ns AS ns FROM kernels"
+FAILS_LATE = "SELECT CASE WHEN range = 399999 THEN error('late') END FROM range(400000)"
 
 
 @pytest.fixture(scope="module")
@@ -23,20 +25,20 @@ def recording(tmp_path_factory):
 
 def test_machine_formats_keep_names_and_numbers(recording, tmp_path):
     expected = [{"name": NAME, "ns": -1234567}]
-    assert json.loads(run("sql", QUERY, recording, "--format", "json").stdout) == expected
-    run("sql", QUERY, recording, "-o", tmp_path / "out.parquet")
+    assert json.loads(call("sql", QUERY, recording, "--format", "json").stdout) == expected
+    call("sql", QUERY, recording, "-o", tmp_path / "out.parquet")
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == expected
-    text = run("sql", QUERY, recording, "--delimiter", ";", "--no-formula-guard").stdout
+    text = call("sql", QUERY, recording, "--delimiter", ";", "--no-formula-guard").stdout
     assert list(csv.reader(io.StringIO(text), delimiter=";")) == [["name", "ns"], [NAME, "-1234567"]]
 
 
 def test_names_stay_text(recording):
-    assert list(csv.reader(io.StringIO(run("sql", QUERY, recording, "--format", "csv").stdout)))[1] == [
+    assert list(csv.reader(io.StringIO(call("sql", QUERY, recording, "--format", "csv").stdout)))[1] == [
         "'" + NAME,
         "-1234567",
     ]
-    assert r'=cmd\|"a,b" \[31m' in run("sql", QUERY, recording, "--format", "markdown").stdout
-    report = run("report", "kernels", recording)
+    assert r'=cmd\|"a,b" \[31m' in call("sql", QUERY, recording, "--format", "markdown").stdout
+    report = call("report", "kernels", recording)
     assert r"\x1b[31m" in report.stdout
     assert "1.23 ms" in report.stdout
     assert "no EU counters were sampled" in report.stderr
@@ -67,13 +69,18 @@ def test_a_reader_that_has_had_enough_is_no_failure():
         (["convert", "RUN", "-o", "nowhere/new.json"], "cannot write"),
         (["sql", "SELECT nothing FROM kernels", "RUN", "-o", "old.json", "--force"], "nothing"),
         (["report", "RUN"], "there is no report"),
+        (["sql", "RUN", "FROM kernels"], "the query comes first"),
+        (["sql", FAILS_LATE, "-o", "new.csv"], "error: Invalid Input Error: late"),
+        (["convert", "RUN", "-o", "new.tk", "--format", "chrome"], "the suffix means recording"),
+        (["convert", ".", "-o", "old.json", "--force"], "would be read too"),
     ],
 )
-def test_errors_are_short_and_harm_nothing(recording, tmp_path, arguments, message):
+def test_errors_are_short_and_harm_nothing(recording, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
     files = {"empty": b"", "noise": bytes(range(256)), "old.json": b"old"}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-    done = run(*(recording if argument == "RUN" else argument for argument in arguments), status=2, cwd=tmp_path)
+    done = call(*(recording if argument == "RUN" else argument for argument in arguments), status=2)
     assert message in done.stderr
     assert done.stderr.startswith("error: ")
     assert "\nhint: " in done.stderr
@@ -81,7 +88,46 @@ def test_errors_are_short_and_harm_nothing(recording, tmp_path, arguments, messa
 
 
 def test_strict_fails_on_a_warning(recording):
-    assert "no kernel has" in run("report", "kernels", recording, "--kernel", "absent", "--strict", status=1).stderr
+    assert "no kernel has" in call("report", "kernels", recording, "--kernel", "absent", "--strict", status=1).stderr
+
+
+def test_an_output_never_replaces_the_folder_that_holds_an_input(recording, tmp_path):
+    for rank in range(2):
+        shutil.copytree(recording, tmp_path / f"job.tk/rank-{rank}.tk")
+    done = call("convert", tmp_path / "job.tk/rank-0.tk", "-o", tmp_path / "job.tk", "--force", status=2)
+    assert "the output holds the input" in done.stderr
+    assert (tmp_path / "job.tk/rank-1.tk/manifest.json").exists()
+
+
+def test_a_trace_beside_its_own_recording_is_a_warning(tmp_path):
+    trace = shutil.copy(FIXTURES / "chrome/every-phase.json", tmp_path)
+    call("convert", trace, "-o", tmp_path / "copy.tk")
+    done = call("sql", "SELECT input FROM inputs", tmp_path, "--format", "csv")
+    assert "count twice" in done.stderr
+    assert done.stdout.split() == ["input", str(tmp_path / "copy.tk"), trace]
+
+
+def test_an_empty_result_has_its_cause(recording, tmp_path):
+    assert "no INPUT follows the query" in call("sql", "SELECT count(*) FROM kernels").stderr
+    assert call("sql", "DESCRIBE kernels").stderr == ""
+    assert "is empty" in call("convert", recording, "-o", tmp_path / "none.tk", "--start", "5s").stderr
+
+
+def test_different_kernels_never_share_a_shown_name(tmp_path):
+    names = ["void a::f(int)", "void a::f(float)", "void a::g(int)", None]
+    run_tk = make(tmp_path / "run.tk", [kernel(name, 0, 9 - place) for place, name in enumerate(names)])
+    lines = call("report", "kernels", run_tk).stdout.splitlines()[2:]
+    assert [line.split("  ")[0] for line in lines] == [*names[:2], "g", "(unnamed)"]
+
+
+def test_a_plan_is_shown_as_lines():
+    plan = call("sql", "EXPLAIN SELECT 1").stdout
+    assert len(plan.splitlines()) > 3
+    assert r"\n" not in plan
+
+
+def test_usage_has_single_brackets():
+    assert "[[" not in call("report", "-h").stdout
 
 
 def test_help_imports_nothing_heavy():
@@ -94,7 +140,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_long_work_shows_a_bar_on_a_terminal_only(tmp_path):
-    slow = "SELECT sleep_ms(1500)"
+    slow = "SELECT sleep_ms(900)"
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
     subprocess.run([*TRACEKIT, "sql", slow], stdout=subprocess.DEVNULL, stderr=theirs, env=environment, check=True)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tracekit
-from tests.support import FIXTURES, rows
+from tests.support import FIXTURES, answers, rows
 from tracekit.readers.chrome import stream, window
 
 EVERY_PHASE = FIXTURES / "chrome/every-phase.json"
@@ -35,11 +35,6 @@ def batching(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(stream, "BATCH_BYTES", 1)
         monkeypatch.setattr(window, "WINDOW_BYTES", 1)
-
-
-def answers(path, *queries):
-    with tracekit.open(path) as opened:
-        return [[tuple(row.values()) for row in opened.sql(query).to_pylist()] for query in queries]
 
 
 def event(phase="X", name="a", ts=0, pid=1, tid=1, **more):
@@ -122,6 +117,18 @@ def test_a_jax_copy_counts_once_on_a_device_that_is_named_later(trace, batching)
     assert found == [("api", None, None, None, False), ("copy", 1, 4096, "h2d", True)]
 
 
+def test_a_jax_fill_has_its_size_and_its_call(trace):
+    args = {"memset_details": "kind:device num_bytes:256 async:1", "correlation_id": "6"}
+    events = [
+        event("M", "process_name", pid=701, args={"name": "/host:CPU"}),
+        event("M", "process_name", pid=1, args={"name": "/device:GPU:0"}),
+        event(name="Memset", pid=701, args=args),
+        event(name="Memset", pid=1, tid=14, ts=1, args=args),
+    ]
+    found = rows("SELECT kind, device, bytes, direction, launch_id IS NOT NULL FROM events ORDER BY id", trace(events))
+    assert found == [("api", None, None, None, False), ("fill", 0, 256, None, True)]
+
+
 @pytest.mark.parametrize(
     ("call", "work", "name", "tid", "expected"),
     [
@@ -144,6 +151,11 @@ def test_a_thread_and_a_queue_with_the_same_ids_stay_apart(trace, batching):
     events = [event(cat=category, pid=7, tid=7, args={"stream": 3}) for category in ("cpu_op", "kernel", "cpu_op")]
     found = rows("SELECT kind, pid, device, queue FROM events ORDER BY id", trace(events))
     assert found == [("range", 7, None, None), ("kernel", None, 7, 3), ("range", 7, None, None)]
+
+
+def test_a_negative_device_is_no_device(trace):
+    path = trace([event(cat="kernel", pid=3), event(cat="kernel", pid=3, args={"device": -1})])
+    assert rows("SELECT device FROM kernels", path) == [(3,), (3,)]
 
 
 def test_other_programs_use_of_pytorchs_plain_words_makes_no_device(trace):

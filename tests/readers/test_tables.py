@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import FIXTURES, rows, run
+from tests.support import FIXTURES, call, rows
 from tracekit.errors import TracekitError
 from tracekit.model.part import PartInfo
 from tracekit.model.part_writer import PartWriter
@@ -56,6 +56,19 @@ def test_fixtures_through_the_views():
     assert rows(query, FIXTURES / "tables/two.samples.csv") == [(5,), (20,)]
 
 
+def test_each_rank_has_its_own_device_0(tmp_path):
+    (tmp_path / "k.csv").write_text("rank,name,start_ns,end_ns\n1,b,0,10\n0,a,0,20\n1,c,10,15\n")
+    (tmp_path / "s.csv").write_text("rank,start_ns,end_ns,power_w\n0,0,20,100\n1,0,20,300\n")
+    assert rows("SELECT name, rank, device FROM kernels ORDER BY 1", tmp_path) == [
+        ("a", 0, 0),
+        ("b", 1, 1),
+        ("c", 1, 1),
+    ]
+    assert rows("SELECT device, value FROM samples", tmp_path, rank=1) == [(1, 300)]
+    (tmp_path / "k.csv").write_text("rank,name,start_ns,end_ns\n7,b,0,10\n")
+    assert rows("SELECT rank FROM kernels", tmp_path / "k.csv") == [(7,)]
+
+
 def test_a_capture_keeps_every_row_exactly():
     content = (FIXTURES / "captures/transformer.kernels.csv.gz").read_bytes()
     records = csv.DictReader(io.StringIO(gzip.decompress(content).decode()))
@@ -69,7 +82,7 @@ def test_a_capture_keeps_every_row_exactly():
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet"])
 def test_our_own_output_reads_back(tmp_path, suffix):
     capture, saved = FIXTURES / "captures/transformer.kernels.csv.gz", tmp_path / f"saved.{suffix}"
-    run("sql", "SELECT * FROM events", capture, "-o", saved)
+    call("sql", "SELECT * FROM events", capture, "-o", saved)
     query = "SELECT name, kind, duration_ns, device, queue, grid, block FROM events ORDER BY start_ns"
     assert rows(query, saved) == rows(query, capture)
 

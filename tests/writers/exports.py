@@ -8,7 +8,7 @@ import pyarrow as pa
 
 import tracekit
 from tests import trace_processor
-from tests.support import rows
+from tests.support import answers, rows
 from tracekit.model.part import PartInfo
 from tracekit.model.part_writer import PartWriter
 from tracekit.model.recording import part_folder, write_manifest
@@ -87,14 +87,17 @@ def arguments(trace, name):
     return {key.removeprefix("debug.").removeprefix("args."): value for key, value in found}
 
 
+_READ_BACK = (
+    """SELECT k.* EXCLUDE (id, input, track, launch_id, args, grid, block),
+        k.grid::VARCHAR AS grid, k.block::VARCHAR AS block, json(k.args) AS args, c.name AS call, c.start_ns AS call_ns
+    FROM kernels k LEFT JOIN events c ON c.id = k.launch_id""",
+    "SELECT kind, name, category, pid, tid, device, queue, start_ns, duration_ns, status FROM events",
+    "SELECT s.* EXCLUDE (input), unit, kind FROM samples s LEFT JOIN counters ON name = counter",
+)
+
+
 def check_read_back(source, export):
-    for query in (
-        """SELECT k.* EXCLUDE (id, input, track, launch_id, args, grid, block),
-            k.grid::VARCHAR, k.block::VARCHAR, json(k.args), c.name, c.start_ns
-        FROM kernels k LEFT JOIN events c ON c.id = k.launch_id""",
-        "SELECT kind, name, category, pid, tid, device, queue, start_ns, duration_ns, status FROM events",
-        "SELECT s.* EXCLUDE (input), unit, kind FROM samples s LEFT JOIN counters ON name = counter",
-    ):
-        before, after = Counter(rows(query, source)), Counter(rows(query, export))
+    for before, after in zip(answers(source, *_READ_BACK), answers(export, *_READ_BACK), strict=True):
+        before, after = Counter(before), Counter(after)
         lost, gained = sorted(before - after, key=str)[:1], sorted(after - before, key=str)[:1]
         assert lost == gained == [], (lost, gained)

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from tracekit.api.export import Format, destination, format_of
 from tracekit.api.inputs import Importer
-from tracekit.api.options import FilterArguments
+from tracekit.api.options import FilterArguments, paths
 from tracekit.errors import TracekitError
 from tracekit.model import recording
 from tracekit.model.output import StrPath, staged
@@ -22,16 +22,16 @@ def convert(
     **filters: Unpack[FilterArguments],
 ) -> list[Diagnostic]:
     """Write the inputs as one .tk, .pftrace, .json or .json.gz, and give what was repaired or dropped."""
-    given = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    given = paths([inputs])
     if not given:
         raise TracekitError("there are no inputs", "name a recording, a folder or a trace")
     if format_of(output, format) == "recording" and all(value in (None, [], ()) for value in filters.values()):
         return _import(given, Path(output), force)
 
-    from tracekit.analysis.database import plain_errors
+    from tracekit.api.errors import query_errors
     from tracekit.api.trace import Trace
 
-    with plain_errors(), destination(output, format, force, given) as write, Trace(*given, **filters) as trace:
+    with destination(output, format, force, given) as write, query_errors(), Trace(*given, **filters) as trace:
         write(trace._database)
         return trace._database.diagnostics_so_far()
 
@@ -46,4 +46,4 @@ def _import(inputs: list[StrPath], output: Path, force: bool) -> list[Diagnostic
             for part in importer.load(inputs)
         ]
         recording.write_manifest(folder, parts)
-        return importer.skipped + [diagnostic for part in parts for diagnostic in recording.diagnostics(part)]
+        return importer.notes + [diagnostic for part in parts for diagnostic in recording.diagnostics(part)]

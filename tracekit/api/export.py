@@ -19,18 +19,18 @@ _SUFFIXES = {".tk": "recording", ".pftrace": "perfetto", ".perfetto-trace": "per
 
 
 def format_of(output: StrPath, format: str | None) -> str:
-    if format is not None:
-        if format not in ("perfetto", "chrome"):
-            raise TracekitError(f"there is no trace format {format!r}", "choose perfetto or chrome")
-        return format
+    name = Path(output).name.lower()
+    implied = None if name.endswith(".tk.gz") else _SUFFIXES.get(Path(name.removesuffix(".gz")).suffix)
+    if format not in (None, "perfetto", "chrome"):
+        raise TracekitError(f"there is no trace format {format!r}", "choose perfetto or chrome")
+    if format and implied not in (None, format):
+        raise TracekitError(f"{output}: the suffix means {implied}, not {format}", "change it, or leave out --format")
+    if chosen := format or implied:
+        return chosen
     if os.fspath(output) == STANDARD_STREAM:
         raise TracekitError("standard output has no suffix to choose a format by", "add --format perfetto or chrome")
-    name = Path(output).name.lower()
-    found = _SUFFIXES.get(Path(name.removesuffix(".gz")).suffix)
-    if found is None or name.endswith(".tk.gz"):
-        hint = "end it in .tk, .pftrace, .json or .json.gz, or add --format"
-        raise TracekitError(f"{output}: the suffix names no format", hint)
-    return found
+    hint = "end it in .tk, .pftrace, .json or .json.gz, or add --format; for a table, use tracekit sql -o"
+    raise TracekitError(f"{output}: the suffix names no format", hint)
 
 
 @contextmanager

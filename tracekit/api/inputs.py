@@ -1,12 +1,13 @@
 """Turns the contract's inputs into parts: recordings as they are, and everything else through a reader."""
 
 import dataclasses
+import filecmp
 import itertools
 import os
 import re
 import shutil
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -26,16 +27,18 @@ class Importer:
         self._workspace = workspace
         self._numbers = itertools.count()
         self._seen: set[Path] = set()
-        self.skipped: list[Diagnostic] = []
+        self.notes: list[Diagnostic] = []
 
     def load(self, inputs: Sequence[StrPath]) -> list[Part]:
         parts = []
         for given in (os.fspath(path) for path in inputs):
             if given == STANDARD_STREAM:
-                parts.append(self._stream("stdin", sys.stdin.buffer))
+                parts += self._stream("stdin", sys.stdin.buffer)
             else:
                 parts += self._path(given, 0)
-        return list(_named_apart(parts))
+        parts = list(_named_apart(parts))
+        self.notes += _repeats(parts)
+        return parts
 
     def new_folder(self) -> Path:
         return recording.part_folder(self._workspace, next(self._numbers))
@@ -53,24 +56,29 @@ class Importer:
             if path.name == recording.MANIFEST and recording.is_recording(path.parent):
                 return recording.open_recording(path.parent)
             if path.is_file():
-                return [self._file(name, path)]
+                return self._file(name, path)
             with path.open("rb") as pipe:
-                return [self._stream(name, pipe)]
+                return self._stream(name, pipe)
         except PermissionError as error:
             raise TracekitError(f"{error.filename}: permission denied", "ask its owner for read access") from error
 
-    def _file(self, name: str, path: Path) -> Part:
+    def _file(self, name: str, path: Path) -> list[Part]:
         from tracekit.readers import import_file
         from tracekit.readers.source import Source
 
         folder = self.new_folder()
         try:
-            return import_file(Source(name, path), folder)
+            part = import_file(Source(name, path), folder)
+            if len(part.ranks) < 2:
+                return [part]
+            from tracekit.model.ranks import split
+
+            return split(part, self.new_folder)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
-    def _stream(self, name: str, stream: BinaryIO) -> Part:
+    def _stream(self, name: str, stream: BinaryIO) -> list[Part]:
         # Readers look at a file's head and then start again, and some must seek.
         copy = self._workspace / "stream"
         try:
@@ -105,7 +113,7 @@ class Importer:
             first = failures[0] if failures else None
             cause = f" ({first.message})" if first else ""
             raise TracekitError(f"{name}: the folder holds no inputs{cause}", first.hint if first else "check the path")
-        self.skipped += [Diagnostic(None, "warning", "input_skipped", 1, f"skipped {e.message}") for e in failures]
+        self.notes += [Diagnostic(None, "warning", "input_skipped", 1, f"skipped {e.message}") for e in failures]
         return parts
 
 
@@ -114,12 +122,27 @@ def _natural_order(path: Path) -> list[str | int]:
     return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", path.name))]
 
 
+def _repeats(parts: list[Part]) -> Iterator[Diagnostic]:
+    """A folder often holds a trace beside its gzipped copy, or beside the recording made from it."""
+    alike: dict[object, list[Part]] = defaultdict(list)
+    for part in parts:
+        info = part.info
+        earlier = alike[info.rank, info.host, info.origin_ns, info.first_ns, info.last_ns, *info.tables.items()]
+        for other in earlier:
+            if all(filecmp.cmp(part.file(table), other.file(table), shallow=False) for table in info.tables):
+                message = f"holds the same records as {other.info.input}, so they count twice; name only one of the two"
+                yield Diagnostic(info.input, "warning", "repeated_input", 1, message)
+                break
+        earlier.append(part)
+
+
 def _named_apart(parts: list[Part]) -> Iterator[Part]:
     """Two recordings can hold parts of one name, and `input` must tell them apart."""
     counts = Counter(part.info.input for part in parts)
     taken: Counter[str] = Counter()
     for part in parts:
-        name = part.info.input if counts[part.info.input] == 1 else str(part.folder.parent)
+        in_recording = counts[part.info.input] > 1 and recording.is_recording(part.folder.parent)
+        name = str(part.folder.parent) if in_recording else part.info.input
         taken[name] += 1
         name += f" ({taken[name]})" * (taken[name] > 1)
         yield Part(part.folder, dataclasses.replace(part.info, input=name))

@@ -1,8 +1,10 @@
 """The filter arguments that the verbs share."""
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypedDict, TypeVar
 
+from tracekit.model.output import StrPath
 from tracekit.model.quantities import parse_duration
 
 if TYPE_CHECKING:
@@ -30,12 +32,17 @@ def to_filters(given: FilterArguments) -> "Filters":
     start, end = (None if time is None else parse_duration(time) for time in (given.get("start"), given.get("end")))
     return Filters(
         several(given.get("device")),
-        several(given.get("rank")),
+        tuple(map(int, several(given.get("rank")))),
         several(given.get("kernel")),
         several(given.get("range")),
         start,
         end,
     )
+
+
+def paths(given: Iterable[StrPath | Iterable[StrPath]]) -> list[StrPath]:
+    """Each is a path, or several, as a glob gives."""
+    return [path for item in given for path in ([item] if isinstance(item, str | os.PathLike) else item)]
 
 
 def several(value: T | Iterable[T] | None) -> tuple[T, ...]:

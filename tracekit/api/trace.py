@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from tracekit.analysis.database import Database, Parameters, plain_errors
 from tracekit.analysis.reports import report_query
+from tracekit.api.errors import query_errors
 from tracekit.api.export import Format, destination
 from tracekit.api.inputs import Importer
-from tracekit.api.options import FilterArguments, several, to_filters
+from tracekit.api.options import FilterArguments, paths, several, to_filters
 from tracekit.errors import TracekitError
 from tracekit.model.output import StrPath
 
@@ -24,14 +25,16 @@ _BATCH_ROWS = 100_000
 class Trace:
     """Open inputs. Close it, or use it in a `with` block, to free its temporary files at once."""
 
-    def __init__(self, *inputs: StrPath, **filters: Unpack[FilterArguments]) -> None:
+    def __init__(self, *inputs: StrPath | Iterable[StrPath], **filters: Unpack[FilterArguments]) -> None:
         chosen = to_filters(filters)
-        self._inputs = inputs
+        self._inputs = paths(inputs)
+        if inputs and not self._inputs:
+            raise TracekitError("the list of inputs is empty", "check the pattern or folder that it came from")
         with ExitStack() as stack, plain_errors():
             importer = Importer(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-"))))
-            self._database = Database(importer.load(inputs), chosen)
+            self._database = Database(importer.load(self._inputs), chosen)
             stack.callback(self._database.close)
-            for diagnostic in importer.skipped:
+            for diagnostic in importer.notes:
                 self._database.note(diagnostic)
             self._database.check()
             self._close = weakref.finalize(self, stack.pop_all().close)
@@ -42,7 +45,8 @@ class Trace:
     def sql(self, query: str, params: Parameters = None, *, stream: Literal[True]) -> pa.RecordBatchReader: ...
     def sql(self, query: str, params: Parameters = None, *, stream: bool = False) -> pa.Table | pa.RecordBatchReader:
         """Run DuckDB SQL on the views. `params` fill `?` or `$name`. With `stream`, read a large result in batches."""
-        with plain_errors():
+        self._check_open()
+        with query_errors():
             if not stream:
                 return self._relation(query, params).to_arrow_table()
             # A connection serves one result at a time, and the caller may ask more while this one is read.
@@ -58,7 +62,8 @@ class Trace:
 
     def export(self, output: StrPath, *, format: Format | None = None, force: bool = False) -> None:
         """Write a recording (.tk), a Perfetto trace (.pftrace) or Chrome JSON (.json, .json.gz)."""
-        with plain_errors(), destination(output, format, force, self._inputs) as write:
+        self._check_open()
+        with destination(output, format, force, self._inputs) as write, query_errors():
             write(self._database)
 
     def close(self) -> None:
@@ -70,6 +75,10 @@ class Trace:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _check_open(self) -> None:
+        if not self._close.alive:
+            raise TracekitError("the trace is closed", "use it inside its `with` block, or open it again")
+
     def _relation(self, query: str, params: Parameters = None) -> duckdb.DuckDBPyRelation:
         if not query.strip(" \t\r\n;"):
             raise TracekitError("the query is empty", 'try "SELECT name, duration_ns FROM kernels LIMIT 10"')
@@ -79,10 +88,10 @@ class Trace:
 
     def _batches(self, reader: pa.RecordBatchReader, cursor: duckdb.DuckDBPyConnection) -> Iterator[pa.RecordBatch]:
         """Holds `self`, and so the temporary files, for as long as the reader is read."""
-        with cursor, plain_errors():
+        with cursor, query_errors():
             yield from reader
 
 
-def open(*inputs: StrPath, **filters: Unpack[FilterArguments]) -> Trace:
+def open(*inputs: StrPath | Iterable[StrPath], **filters: Unpack[FilterArguments]) -> Trace:
     """Open recordings, folders, other profilers' files or `-` as one timeline."""
     return Trace(*inputs, **filters)

@@ -47,8 +47,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if sys.stderr.isatty():
         progress.display.set(bars.bar)
+    execute(sys.argv[1:])
+
+
+def execute(arguments: list[str]) -> None:
+    """Run one command, and exit with its status."""
     try:
-        app(prog_name="tracekit")
+        app(arguments, prog_name="tracekit")
     except TracekitError as error:
         messages.error(error)
         sys.exit(error.exit_status)

@@ -7,8 +7,8 @@ from typer import Argument, Option
 TableFormat = Literal["table", "csv", "tsv", "json", "jsonl", "markdown", "parquet"]
 
 _INPUT_HELP = "Recordings, folders, other profilers' files, or - for standard input."
-Inputs = Annotated[list[str], Argument(metavar="INPUT...", help=_INPUT_HELP, show_default=False)]
-OptionalInputs = Annotated[list[str] | None, Argument(metavar="[INPUT...]", help=_INPUT_HELP, show_default=False)]
+Inputs = Annotated[list[str], Argument(metavar="INPUT", help=_INPUT_HELP, show_default=False)]
+OptionalInputs = Annotated[list[str] | None, Argument(metavar="INPUT", help=_INPUT_HELP, show_default=False)]
 
 Device = Annotated[
     list[str] | None,

@@ -15,6 +15,7 @@ from tracekit.cli import messages
 from tracekit.errors import TracekitError
 from tracekit.model.output import STANDARD_STREAM, output_stream
 from tracekit.writers import table, terminal
+from tracekit.writers.text import printable
 
 _SUFFIXES = {f".{name}": name for name in ("csv", "tsv", "json", "jsonl", "parquet")}
 _SUFFIXES |= {".md": "markdown", ".ndjson": "jsonl", ".txt": "table"}
@@ -29,7 +30,9 @@ class TableOutput:
     guard: bool
 
     def query(self, rows: duckdb.DuckDBPyRelation, connection: duckdb.DuckDBPyConnection) -> None:
-        if self.format == "table":
+        if self.format == "table" and rows.columns == ["explain_key", "explain_value"]:
+            self.lines(printable(line) for _, plan in rows.fetchall() for line in plan.splitlines())
+        elif self.format == "table":
             text = rows.project(", ".join(f"#{place}::VARCHAR" for place in range(1, len(rows.columns) + 1)))
             numbers = [table.is_number(kind) for kind in rows.types]
             width = shutil.get_terminal_size().columns if self.stream.isatty() else None

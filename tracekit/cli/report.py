@@ -8,7 +8,7 @@ from tracekit.errors import TracekitError
 
 
 def report(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="With no NAME, list the reports.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="With no NAME, list the reports.")] = None,
     inputs: options.OptionalInputs = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="KEYS", help="Split rows further, by input, device, rank or shape.")

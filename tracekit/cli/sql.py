@@ -1,3 +1,5 @@
+import os
+import re
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -5,6 +7,7 @@ import typer
 
 from tracekit import progress
 from tracekit.cli import messages, options
+from tracekit.errors import TracekitError
 
 
 def sql(
@@ -29,19 +32,29 @@ def sql(
     Example:
       tracekit sql "SELECT name, max(duration_ns) FROM kernels GROUP BY name" run.tk
     """
-    from tracekit.analysis.database import plain_errors
+    from tracekit.analysis.sql import files
+    from tracekit.api.errors import query_errors
     from tracekit.api.trace import Trace
     from tracekit.cli.output import table_output
+    from tracekit.model.part import Diagnostic
 
     inputs = inputs or []
+    if os.path.lexists(query):
+        raise TracekitError(
+            f"{query} is a file, not a query", f'the query comes first: tracekit sql "FROM kernels" {query}'
+        )
     with (
         table_output(output, format, delimiter, guard, force, inputs) as out,
         Trace(*inputs, device=device, rank=rank, kernel=kernel, range=range, start=start, end=end) as trace,
-        plain_errors(),
+        query_errors(),
     ):
         rows = trace._relation(query)
         # A bar would draw over rows that stream to the same terminal.
         with nullcontext() if out.stream.isatty() else progress.task("Running the query"):
             out.query(rows, trace._database.connection)
         diagnostics = trace._database.diagnostics_so_far()
+    if not inputs and re.search(rf"(?i)\b(from|join)\s+(report|{'|'.join(files('views'))})\b", query):
+        diagnostics.append(
+            Diagnostic(None, "warning", "no_input", 1, "no INPUT follows the query, so the views are empty")
+        )
     messages.warn(diagnostics, strict)

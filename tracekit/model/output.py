@@ -20,8 +20,14 @@ def check_output(path: Path, force: bool, inputs: Sequence[StrPath] = ()) -> Non
     """Refuse, before any work, an output that would destroy something."""
     if not os.path.lexists(path):
         return
-    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
-        raise TracekitError(f"{path}: the output is also an input", "choose another output")
+    for given in filter(Path.exists, map(Path, inputs if path.exists() else ())):
+        if path.samefile(given):
+            raise TracekitError(f"{path}: the output is also an input", "choose another output")
+        if given.resolve().is_relative_to(path.resolve()):
+            raise TracekitError(f"{path}: the output holds the input {given}", "choose another output")
+        if path.resolve().is_relative_to(given.resolve()):
+            hint = "remove it first, or choose an output outside that folder"
+            raise TracekitError(f"{path}: already exists in the input folder {given}, and would be read too", hint)
     if path.is_dir() and not _only_recordings(path):
         raise TracekitError(f"{path}: a folder that is not a recording is in the way", "choose another output")
     if not force:

@@ -37,10 +37,22 @@ class PartInfo:
     tables: dict[str, int] = field(default_factory=dict)
 
 
+@dataclass
+class RankShare:
+    """The ids of one rank's tracks and devices. Its samples of no device bear a negative device id of its own."""
+
+    rank: int | None
+    host: str | None = None
+    tracks: list[int] = field(default_factory=list)
+    devices: list[int] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Part:
     folder: Path
     info: PartInfo
+    # Filled by a reader whose file can hold several ranks. With more than one, model/ranks.py splits the part.
+    ranks: list[RankShare] = field(default_factory=list, compare=False)
 
     def file(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"

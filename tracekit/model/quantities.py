@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from numbers import Integral
 
 from tracekit.errors import TracekitError
 from tracekit.model.units import factor
@@ -10,8 +11,8 @@ _LONGER_NS = {"min": 60 * 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
 
 
 def parse_duration(given: str | int) -> int:
-    """Nanoseconds from text such as `2.5ms`. A Python integer is nanoseconds already, but text must state its unit."""
-    nanoseconds = given if isinstance(given, int) else _from_text(str(given))
+    """Nanoseconds from text such as `2.5ms`. An integer is nanoseconds already, but text must state its unit."""
+    nanoseconds = int(given) if isinstance(given, Integral) else _from_text(str(given))
     if abs(nanoseconds) >= 2**63:
         raise TracekitError(f"the time {given} is too large", "times reach to about 290 years")
     return nanoseconds

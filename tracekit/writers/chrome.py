@@ -19,7 +19,7 @@ from tracekit.writers.timeline.timeline import Timeline, arranged
 _VERSION = 1
 _DEVICE_KEYS = ("device", "index", "name", "vendor", "type", "pci_address", "uuid", "host", "rank")
 _TRACK_KEYS = ("kind", "name", "process_name", "pid", "tid", "device", "queue", "rank", "host")
-_COUNTER_KEYS = ("counter", "unit", "kind", "source_name", "numerator", "denominator", "device", "pid")
+_COUNTER_KEYS = ("counter", "unit", "kind", "source_name", "numerator", "denominator", "device", "pid", "rank")
 
 
 def write(database: Database, out: BinaryIO) -> None:

@@ -10,8 +10,9 @@ from tracekit import progress
 from tracekit.analysis import stored
 from tracekit.analysis.database import Database
 from tracekit.analysis.filters import Filters
+from tracekit.errors import TracekitError
 from tracekit.model import recording
-from tracekit.model.part import Part
+from tracekit.model.part import Diagnostic, Part
 from tracekit.model.part_writer import ROW_GROUP_ROWS, PartWriter
 from tracekit.model.schema import ID_BITS
 
@@ -20,6 +21,8 @@ _DEVICES = "(SELECT n.id FROM internal.device_numbers n JOIN devices USING (devi
 
 
 def write(database: Database, folder: Path) -> None:
+    if not database.parts:
+        raise TracekitError("there are no inputs", "name a recording, a folder or a trace")
     folder.mkdir()
     ranks, parts = database.filters.ranks, list[Part]()
     with progress.task("Writing the recording", len(database.parts)) as advance:
@@ -31,6 +34,10 @@ def write(database: Database, folder: Path) -> None:
                 parts.append(_filtered(database, number, target))
             advance(1)
     recording.write_manifest(folder, parts)
+    if not any(part.info.tables.keys() & {"events", "samples", "figures", "peaks"} for part in parts):
+        database.note(
+            Diagnostic(None, "warning", "empty_output", 1, "the recording is empty: the filters leave nothing")
+        )
 
 
 def _filtered(database: Database, number: int, folder: Path) -> Part:

@@ -1,6 +1,7 @@
 """Tables for people: aligned, within the window, and with no control character from the data."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,8 +57,9 @@ def report_lines(report: pa.Table, columns: Mapping[str, Column], width: int) ->
     for name in report.column_names:
         column, about = report[name], columns[name]
         values = column.to_pylist()
+        empty = 0 < len(values) == column.null_count
         constant = about.when == "if it varies" and len(set(values)) == 1
-        if name.endswith("_note") or constant or (values and column.null_count == len(values)):
+        if name.endswith("_note") or constant or (empty and name != "name"):
             continue
         number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
         cells = _names(values) if name == "name" else [_readable(name, value) for value in values]
@@ -70,7 +72,10 @@ def report_lines(report: pa.Table, columns: Mapping[str, Column], width: int) ->
 
 
 def _names(names: list[str | None]) -> list[str]:
-    return [printable(short_name(name or "")) for name in names]
+    """Short names, except where they would make different kernels look the same."""
+    short = {name: short_name(name or "(unnamed)") for name in names}
+    uses = Counter(short.values())
+    return [printable(name if name and uses[short[name]] > 1 else short[name]) for name in names]
 
 
 def _short_heading(name: str) -> str:

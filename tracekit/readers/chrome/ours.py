@@ -1,5 +1,6 @@
 """Our own export, which states its devices, tracks and counters ahead of its events."""
 
+import itertools
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tracekit.model.part import RankShare
 from tracekit.model.part_writer import PartWriter
-from tracekit.model.schema import TABLES
+from tracekit.model.schema import TABLES, TEXT
 from tracekit.native.scanner import MAX_TIME_NS, NO_VALUE, Field, Type
 from tracekit.readers.chrome.arrays import Integers
 from tracekit.readers.chrome.batch import CATEGORY, Batch
 from tracekit.readers.chrome.counters import Counters, Series
-from tracekit.readers.chrome.header import Header
+from tracekit.readers.chrome.header import Header, integer
 from tracekit.readers.chrome.meaning import DIRECTIONS, FLOW, INSTANT, KIND, STATUSES, Meaning
 from tracekit.readers.chrome.tracks import Tracks
 from tracekit.readers.source import Source
@@ -35,12 +37,13 @@ class Ours:
     def __init__(self, source: Source, part: PartWriter, header: Header, tracks: Tracks, counters: Counters) -> None:
         self._source, self._part, self._header, self._tracks, self._counters = source, part, header, tracks, counters
         self._shift_ns = 0
+        self._device_ids = itertools.count()
 
     def interpret(self, batch: Batch, meaning: Meaning) -> None:
         if (description := self._header.members.pop("tracekit", None)) is not None:
             try:
                 self._declare(description)
-            except (KeyError, TypeError, ValueError, OverflowError) as error:
+            except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
                 raise self._source.error(f'its "tracekit" entry is damaged: {error}', "export it again") from None
         meaning.start = self._shifted(meaning.start)
         kind = _codes(batch, _KIND, list(KIND))
@@ -67,32 +70,53 @@ class Ours:
         self._shift_ns = int(description["shift_ns"])
         if abs(self._shift_ns) > MAX_TIME_NS:
             raise ValueError("shift_ns is out of range")
-        for device in description["devices"]:
-            # Devices of several ranks can share an index, and are one part's now.
-            self._tracks.declare_device(_row("devices", device | {"id": device["device"], "index": device["device"]}))
-        numbers: dict[str, int] = {}
-        for lane in description["tracks"]:
-            track = json.dumps({key: value for key, value in dict(lane).items() if key != "json_tid"})
-            if track not in numbers:
-                numbers[track] = self._tracks.declare(_row("tracks", lane))
-            self._tracks.assign(str(lane["json_pid"]), str(lane["json_tid"]), numbers[track])
-        for counter in description["counters"]:
-            sample = _row("samples", counter)
-            series = Series(sample["counter"], sample["device"], sample["pid"], declared=True)
-            self._counters.declare(str(counter["json_pid"]), str(counter["name"]), series)
-        for name, counter in {counter["counter"]: counter for counter in description["counters"]}.items():
+        lanes, counters = description["tracks"], description["counters"]
+        ranks = list(dict.fromkeys(_rank(row) for row in (*lanes, *counters)))
+        devices = {device["device"]: device for device in description["devices"]}
+        for rank in ranks:
+            own_lanes, own_counters = ([row for row in rows if _rank(row) == rank] for rows in (lanes, counters))
+            used = {row["device"]: devices.get(row["device"], {}) for row in (*own_lanes, *own_counters)}
+            hosts = {row.get("host") for row in own_lanes or used.values()}
+            share = RankShare(rank, pa.scalar(hosts.pop(), TEXT).as_py() if len(hosts) == 1 else None)
+            ids = self._declare_devices(used, share, alone=len(ranks) == 1)
+            self._declare_lanes(own_lanes, ids, share)
+            for counter in own_counters:
+                sample = _row("samples", counter)
+                series = Series(sample["counter"], ids[sample["device"]], sample["pid"], declared=True)
+                self._counters.declare(str(counter["json_pid"]), str(counter["name"]), series)
+            if len(ranks) > 1:
+                self._part.part.ranks.append(share)
+            else:
+                self._header.members |= {"distributedInfo": {"rank": rank}, "host_name": share.host}
+        for name, counter in {counter["counter"]: counter for counter in counters}.items():
             self._part.add("counters", **_row("counters", counter | {"name": name}))
-        self._place([*description["devices"], *description["tracks"]])
 
-    def _place(self, rows: list[dict[str, Any]]) -> None:
-        ranks, hosts = {row.get("rank") for row in rows}, {row.get("host") for row in rows}
-        if len(ranks) == 1:
-            self._header.members["distributedInfo"] = {"rank": ranks.pop()}
-        elif ranks:
-            message = "the export holds several ranks; they are read as one input with no rank, and keep their devices"
-            self._part.diagnose("info", "ranks_merged", message)
-        if len(hosts) == 1:
-            self._header.members["host_name"] = hosts.pop()
+    def _declare_devices(self, used: dict[Any, Any], share: RankShare, alone: bool) -> dict[int | None, int | None]:
+        """The id of each `device` that a rank uses, and of no device. Ranks that share a device each get a row."""
+        ids: dict[int | None, int | None] = {None: None if alone else -1 - next(self._device_ids)}
+        devices = {number: device for number, device in used.items() if number is not None}
+        # Devices of several hosts can share an index, and are one part's now.
+        renumbered = alone or len({device.get("index") for device in devices.values()}) < len(devices)
+        for number, device in devices.items():
+            ids[number] = number if alone else next(self._device_ids)
+            index = number if renumbered else device.get("index")
+            self._tracks.declare_device(_row("devices", device | {"id": ids[number], "index": index}))
+        share.devices = [id for id in ids.values() if id is not None]
+        return ids
+
+    def _declare_lanes(self, lanes: list[dict[str, Any]], ids: dict[int | None, int | None], share: RankShare) -> None:
+        numbers: dict[str, int] = {}
+        for lane in lanes:
+            track = json.dumps({key: value for key, value in lane.items() if key != "json_tid"})
+            if track not in numbers:
+                device = None if lane["device"] is None else ids[lane["device"]]
+                numbers[track] = self._tracks.declare(_row("tracks", lane | {"device": device}))
+            self._tracks.assign(str(lane["json_pid"]), str(lane["json_tid"]), numbers[track])
+        share.tracks = list(numbers.values())
+
+
+def _rank(row: dict[str, Any]) -> int | None:
+    return integer(row.get("rank"), 31)
 
 
 def _codes(batch: Batch, field: Field, texts: Sequence[str]) -> Integers:

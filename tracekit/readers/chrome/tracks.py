@@ -99,7 +99,7 @@ class Tracks:
             self._number(
                 (pid.at(row), None if threadless[row] else tid.at(row)),
                 Side(meaning.side[row]),
-                integer(meaning.device[row], 31),
+                integer(meaning.device[row], 31) if meaning.device[row] >= 0 else None,
                 None if meaning.queue[row] == NO_VALUE else int(meaning.queue[row]),
             )
             for row in rows[firsts]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tracekit.model.part_writer import PartWriter
 from tracekit.model.schema import EVENT_KINDS, LONG, TEXT, WORK_KINDS
 from tracekit.readers.tables.layout import Layout
-from tracekit.readers.tables.places import Places, labels
+from tracekit.readers.tables.places import Places, device_labels, labels
 from tracekit.readers.tables.times import read_times
 from tracekit.readers.text import Cells, Rows
 
@@ -75,7 +75,7 @@ class Launches:
         return pa.DictionaryArray.from_arrays(codes, pa.array(EVENT_KINDS, TEXT))
 
     def _tracks(self, rows: Rows, kinds: pa.Array) -> NDArray[np.int32]:
-        devices, device_of_row = labels(rows, self._roles.get("device"))
+        devices, device_of_row = device_labels(rows, self._roles)
         queues, queue_of_row = labels(rows, self._roles.get("queue"))
         is_work = np.isin(EVENT_KINDS, WORK_KINDS)[kinds.indices.to_numpy()]
         pairs = device_of_row.astype(np.int64) * len(queues) + queue_of_row
@@ -83,9 +83,9 @@ class Launches:
         tracks = []
         for place in places.dictionary.to_pylist():
             pair, work = divmod(place, 2)
-            device, queue = devices[pair // len(queues)], queues[pair % len(queues)]
+            (rank, device), queue = devices[pair // len(queues)], queues[pair % len(queues)]
             on_host = not work and device is None and queue is None
-            tracks.append(self._places.host() if on_host else self._places.queue(device, queue))
+            tracks.append(self._places.host(rank) if on_host else self._places.queue(rank, device, queue))
         return np.array(tracks, np.int32).take(np.asarray(places.indices))
 
     def _statuses(self, start: pa.Array, end: pa.Array) -> pa.Array:

@@ -23,9 +23,10 @@ _ROLES = {
     "block": ("block",),
     "bytes": ("bytes",),
     "pid": ("pid",),
+    "rank": ("rank",),
 }
 _TIME = re.compile(r"(start|end)(?:_?time)?_?(ns|us|μs|ms|s)?")
-_NOT_COUNTERS = re.compile(r"|id|index|index_level_\d+|unnamed_\d+|input|rank|duration_ns")
+_NOT_COUNTERS = re.compile(r"|id|index|index_level_\d+|unnamed_\d+|input|duration_ns")
 
 
 def has_times(keys: set[str]) -> bool:
@@ -50,7 +51,7 @@ class Layout:
         if self._find(("counter",)) and self._find(("value",)):
             hint = "give each counter a column, as DuckDB's PIVOT samples ON counter USING first(value) does"
             raise source.error("the table has a row per counter", hint)
-        wanted = found.keys() - {"pid"} if launches else found.keys() & {"device", "pid"}
+        wanted = found.keys() - {"pid"} if launches else found.keys() & {"device", "pid", "rank"}
         self.roles |= {role: found[role] for role in wanted}
         taken = {column.index for column in self.roles.values()}
         self.others = [c for c in columns if c.index not in taken and not _NOT_COUNTERS.fullmatch(key(c.label))]
@@ -63,7 +64,7 @@ class Layout:
     @property
     def numbers(self) -> dict[Column, Range]:
         ranges: dict[Column, Range] = {}
-        for role in self.roles.keys() & {"start", "end", "device", "queue", "bytes", "pid"}:
+        for role in self.roles.keys() & {"start", "end", "device", "queue", "bytes", "pid", "rank"}:
             ranges[self.roles[role]] = "whole" if self.roles[role].unit in (None, "ns") else "any"
         for name, column in self.counters.items():
             counter = vocabulary.describe(name)

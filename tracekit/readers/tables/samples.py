@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from tracekit.model import vocabulary
 from tracekit.model.part_writer import PartWriter
 from tracekit.readers.tables.layout import Layout
-from tracekit.readers.tables.places import Places, labels
+from tracekit.readers.tables.places import Places, device_labels
 from tracekit.readers.tables.times import read_times
 from tracekit.readers.text import Rows
 
@@ -29,8 +29,8 @@ class Samples:
             for name, column in self._counters.items()
         }
         pid = rows[roles["pid"]].integers() if "pid" in roles else None
-        found, which = labels(rows, roles.get("device"))
-        device = np.array([self._places.device(label) for label in found], np.int32)[which]
+        found, which = device_labels(rows, roles)
+        device = np.array([self._places.device(*place) for place in found], np.int32)[which]
         vocabulary.write_samples(self._part, start, end, columns, device, pid)
 
     def _drop_text_columns(self, rows: Rows) -> None:

@@ -1,0 +1,55 @@
+"""A file can hold several ranks, and a part holds one. A reader fills one part, which is then split."""
+
+import dataclasses
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+
+from tracekit.errors import TracekitError
+from tracekit.model.part import Part, RankShare
+from tracekit.model.part_writer import PartWriter
+from tracekit.model.schema import INT
+
+
+def split(part: Part, new_folder: Callable[[], Path]) -> list[Part]:
+    """Replace `part` by a part for each of its `ranks`. Its diagnostics go to the first."""
+    parts: list[Part] = []
+    for share in part.ranks:
+        name = part.info.input if share.rank is None else f"{part.info.input} (rank {share.rank})"
+        info = dataclasses.replace(part.info, input=name, rank=share.rank, host=share.host, first_ns=None, last_ns=None)
+        with PartWriter(new_folder(), info) as writer:
+            for table in part.info.tables.keys() - ({"diagnostics"} if parts else set()):
+                for rows in _rows(part, table, share):
+                    writer.write(table, rows)
+        parts.append(writer.part)
+    for table in part.info.tables.keys() & {"events", "samples"}:
+        if _count([part], table) != _count(parts, table):
+            for made in parts:
+                shutil.rmtree(made.folder)
+            raise TracekitError(f"{part.info.input}: some {table} belong to none of its ranks", "export it again")
+    shutil.rmtree(part.folder)
+    return parts
+
+
+def _count(parts: list[Part], table: str) -> int:
+    return sum(ds.dataset(part.file(table)).count_rows() for part in parts if table in part.info.tables)
+
+
+def _rows(part: Part, table: str, share: RankShare) -> Iterator[pa.RecordBatch]:
+    tracks, devices = pa.array(share.tracks, INT), pa.array(share.devices, INT)
+    owned = {
+        "events": pc.field("track").isin(tracks),
+        "flows": pc.field("from_track").isin(tracks),
+        "tracks": pc.field("id").isin(tracks),
+        "devices": pc.field("id").isin(devices),
+        "samples": pc.field("device").isin(devices),
+    }
+    for rows in ds.dataset(part.file(table)).to_batches(filter=owned.get(table), batch_readahead=1):
+        if table == "samples":
+            device = pc.if_else(pc.less(rows["device"], 0), None, rows["device"])
+            rows = rows.set_column(rows.schema.get_field_index("device"), "device", device)
+        yield rows
