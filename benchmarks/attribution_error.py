@@ -28,7 +28,8 @@ def real(capture):
     )
     value, width, fine_value, fine_width = (column.to_numpy() for column in both.drop_null().columns[1:])
     print(
-        f"| `{capture}` | {np.average(abs(error), weights=time):.2f} | {np.average(abs(fine_error), weights=fine_time):.2f}"
+        f"| `{capture}` | {np.average(abs(error), weights=time):.2f}"
+        f" | {np.average(abs(fine_error), weights=fine_time):.2f}"
         f" | {np.sum(abs(error) <= half_width)} of {len(error)}"
         f" | {np.sum(abs(value - fine_value) <= np.hypot(width, fine_width))} of {len(value)} |"
     )

@@ -143,6 +143,28 @@ def test_a_periodic_workload_is_not_shifted_by_a_period(fit):
     assert " µs ahead" in fit(run.launches(40_000), run.samples())[1]["clock_offset"]["message"]
 
 
+def test_an_offset_that_could_swap_kernels_gives_no_values(fit):
+    # Four kernels of about 50 µs take turns, so at 2 ms samples several offsets fit alike.
+    report, found = fit(captures.launches("short-kernels", 700_000), captures.samples("short-kernels", 2000))
+    assert found["clock_ambiguous"]["severity"] == "warning"
+    assert report["eu_stall_pct"].null_count == 4
+
+
+def test_rare_kernels_on_a_mostly_idle_device(tmp_path):
+    random = np.random.default_rng(0)
+    windows, edges = np.arange(50, 5000, 100), np.arange(5001) * 10**6
+    events = [kernel("ab"[n % 2], int(window) * 10**6 + 5000, 10_000) for n, window in enumerate(windows)]
+    read = random.exponential(2000, 5000)
+    read[windows] += np.tile([2e7, 1e5], 25) * random.normal(1, 0.01, 50)
+    run = make(tmp_path / "run.tk", events, [(0, edges[:-1], edges[1:], {"memory_read_bytes": read})])
+    (fast, fast_error), (slow, slow_error) = rows(
+        "SELECT value / 25, error / 25 FROM kernel_counters ORDER BY name", run
+    )
+    assert fast == pytest.approx(2e7, rel=0.01)
+    assert abs(slow - 1e5) < slow_error < 0.25 * fast
+    assert fast_error < 0.25 * fast
+
+
 def test_launches_and_samples_that_do_not_overlap_get_a_warning(fit):
     run = simulate(10, kernels=3, launches=500)
     report, found = fit(run.launches(10**10), run.samples())
@@ -219,7 +241,7 @@ def test_overlaps_equal_brute_force(launches, spacing):
     ends = np.cumsum([gap + size for gap, size in spacing])
     windows = Windows(ends - [size for _, size in spacing], ends)
     three = terms.Terms(np.arange(3), *np.ones((5, 3), bool))
-    found = mixture.mix(Work(start, start + length, term, None, None, None), three, windows)
+    found = mixture.mix(Work(start, start + length, term, None), three, windows)
 
     running = np.zeros((200, 3))
     for first, size, which in launches:

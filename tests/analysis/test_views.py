@@ -81,7 +81,8 @@ def test_a_counter_log_that_fits_several_devices_is_an_error(tmp_path):
 
 
 def test_kernel_report(run):
-    query = "SELECT name, device_name, calls, total_ns, mean_ns, median_ns, round(share_pct), counter_basis FROM report.kernels"
+    columns = "name, device_name, calls, total_ns, mean_ns, median_ns, round(share_pct), counter_basis"
+    query = f"SELECT {columns} FROM report.kernels"
     assert rows(query, run) == [
         ("gemm", "Arc A770", 2, 80, 40, 40, 89, "none"),
         ("Relu", "Iris Xe", 1, 10, 10, 10, 11, "none"),

@@ -51,6 +51,7 @@ class Database:
         self.connection = duckdb.connect(config=config | {"temp_directory": self._spill.name})
         self.connection.execute(
             """SET enable_progress_bar = false; SET python_enable_replacements = false;
+            SET enable_external_file_cache = false;
             CREATE SCHEMA stored; CREATE SCHEMA internal; CREATE SCHEMA report;
             CREATE TABLE internal.findings (
                 input VARCHAR, severity VARCHAR, code VARCHAR, count BIGINT, message VARCHAR)"""

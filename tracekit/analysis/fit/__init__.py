@@ -55,7 +55,7 @@ class _DeviceFit:
         for grid in load_grids(self._database, self._device, names):
             chosen = [name for name in grid.values if name in wanted]
             fitted = GridFit(self._work, self._terms, grid, self._kinds)
-            if not chosen or not self._check_overlap(fitted, chosen[0]):
+            if not chosen or not self._check_clock(fitted, chosen[0]) or not self._check_overlap(fitted, chosen[0]):
                 continue
             estimates = {}
             for name, estimate in _estimates(fitted, chosen):
@@ -63,6 +63,14 @@ class _DeviceFit:
                 self._store(name, estimate)
                 advance(1)
             self._diagnose(fitted, estimates)
+
+    def _check_clock(self, fitted: GridFit, counter: str) -> bool:
+        offset, rival = fitted.alignment.offset_ns, fitted.alignment.rival_ns
+        if rival is not None and counter in _MAIN:
+            found = f"its launches' clock is off, but may be {_ahead(offset)} or {_ahead(rival)} its samples'"
+            remedy = "record with a shorter --interval, or put the inputs on one clock"
+            self._note("warning", "clock_ambiguous", f"{found}, so kernels get no values; {remedy}")
+        return rival is None
 
     def _check_overlap(self, fitted: GridFit, counter: str) -> bool:
         sampled = fitted.sampled_ns.sum() / self._terms.total_ns.sum()
@@ -81,12 +89,9 @@ class _DeviceFit:
         leading = next((name for name in (IDLE, *LEADING) if name in estimates), None)
         if leading is None:
             return
-        offset, gain, _ = fitted.alignment
-        if offset:
-            message = f"its launches' clock is {format_duration(abs(offset))} {'ahead of' if offset > 0 else 'behind'}"
-            self._note(
-                "info", "clock_offset", f"{message} its samples'; correcting that cuts the misfit {1 / gain:.1f}-fold"
-            )
+        if offset := fitted.alignment.offset_ns:
+            gain = f"correcting that cuts the misfit {1 / fitted.alignment.gain:.1f}-fold"
+            self._note("info", "clock_offset", f"its launches' clock is {_ahead(offset)} its samples'; {gain}")
         share = estimates[leading].unexplained or 0
         message = f"no recorded work explains {share:.1%} of its activity"
         if share >= _MUCH_UNEXPLAINED:
@@ -102,7 +107,7 @@ class _DeviceFit:
         self._database.note(Diagnostic(None, severity, code, 1, f"device {self._device}: {message}"))
 
     def _store_cells(self) -> None:
-        cells, time = self._work.cells, self._work.cell_ns
+        cells, time = self._work.cells.keys, self._work.cells.total_ns
         name = np.unique(cells["name_key"], return_inverse=True)[1]
         columns = {key: cells[key].copy() for key in ("name_key", "shape_key", "step")}
         columns |= {"term": self._terms.of_cell, "name_share": time / np.bincount(name, time)[name]}
@@ -120,6 +125,10 @@ class _DeviceFit:
     def _insert(self, table: str, rows: pa.Table) -> None:
         query = f"INSERT INTO {table} BY NAME SELECT {self._device} AS device, * FROM new_rows"
         self._database.connection.register("new_rows", rows).execute(query).unregister("new_rows")
+
+
+def _ahead(offset_ns: int) -> str:
+    return f"{format_duration(abs(offset_ns))} {'ahead of' if offset_ns > 0 else 'behind'}"
 
 
 def _estimates(fitted: GridFit, names: list[str]) -> Iterator[tuple[str, Estimate]]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_ndtr
 
-from tracekit.analysis.fit.work import Floats
+from tracekit.analysis.fit.arrays import Floats
 
 # Neighbouring terms all move at once, so full steps overshoot.
 _STEP = 0.6

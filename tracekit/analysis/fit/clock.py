@@ -1,123 +1,88 @@
 """Finds the offset between the launches' clock and the samples', and how concurrent kernels combine."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg
 
+from tracekit.analysis.fit.arrays import Floats
 from tracekit.analysis.fit.mixture import mix
 from tracekit.analysis.fit.series import Windows
 from tracekit.analysis.fit.terms import make_terms
-from tracekit.analysis.fit.work import Floats, Work
+from tracekit.analysis.fit.trial import Trial
+from tracekit.analysis.fit.work import Work
 
 # The stretch of the run in which offsets are tried, and the longer one that is searched for a large offset.
-_TRIAL_WINDOWS, _TRIAL_LAUNCHES, _TRIAL_TERMS = 1500, 20_000, 80
-_SEARCH_WINDOWS, _SEARCH_LAUNCHES, _SEARCH_TERMS = 30_000, 300_000, 16
+_TRIAL_WINDOWS, _TRIAL_LAUNCHES = 1500, 20_000
+_SEARCH_WINDOWS, _SEARCH_LAUNCHES, _SEARCH_TERMS = 16_000, 200_000, 16
 _FEWEST_WINDOWS = 30
 # An offset must leave residuals this much smaller than every offset nearer to zero, and more so on few windows.
 _CLEARLY_SMALLER = 0.95
 _CHANCE = 30
-_REFINED = 4
-_STRONG = 0.6
-# Sampling hardware and launch timestamps agree no more closely than this.
-_FINEST_NS = 500
+# Offsets that fit this nearly as well as none call for a thorough search.
+_SUSPICIOUS = 1.2
+# Two offsets that give values this far apart, as a share of the range, have swapped some kernels.
+_SWAPPED = 0.1
 _LEAST_OFFSET_NS = 3000
 
 
 class Alignment(NamedTuple):
     # What to add to the samples' times.
-    offset_ns: int
+    offset_ns: int = 0
     # The size of the residuals with that offset, relative to none.
-    gain: float
-    additive: bool
+    gain: float = 1
+    additive: bool = False
+    # Another offset that fits as well, and gives the kernels other values.
+    rival_ns: int | None = None
 
 
 def align(work: Work, windows: Windows, signals: Floats) -> Alignment:
     """`signals` has a column per counter, as shares of its range."""
     stretch = _stretch(work, windows, _TRIAL_WINDOWS, _TRIAL_LAUNCHES)
-    trial = _Trial(work, windows[stretch], signals[stretch])
+    trial = Trial(work, windows[stretch], signals[stretch])
     if len(trial.windows) < _FEWEST_WINDOWS:
-        return Alignment(0, 1, trial.additive(0))
+        return Alignment(additive=trial.at(0).additive)
     period = int(np.median(trial.windows.length))
     search = _stretch(work, windows, _SEARCH_WINDOWS, _SEARCH_LAUNCHES)
-    far = _correlated(work, windows[search], signals[search], period)
-    nearby = np.unique(
-        np.r_[np.geomspace(4 * _FINEST_NS, max(period, 4 * _FINEST_NS), 14), np.array([1.5, 2]) * period]
-    )
-    offsets = {0, *nearby.astype(int), *(-nearby).astype(int)}
-    offsets |= {peak + quarter * period // 4 for peak in far if abs(peak) > period for quarter in range(-3, 4)}
+    candidates = _candidates(trial, _correlated(work, windows[search], signals[search], period), period)
 
-    candidates = [0, *trial.minima(sorted(offsets))]
-    clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(len(trial.windows) - len(trial.terms), 1)))
+    clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(trial.busy - len(trial.terms), 1)))
     least = min(map(trial.misfit, candidates))
     # A periodic workload fits about as well a period further on, so the nearest of equals wins.
-    best = min((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
-    best = best if abs(best) >= _LEAST_OFFSET_NS else 0
-    return Alignment(best, trial.misfit(best) / trial.misfit(0), trial.additive(best))
+    best, *others = sorted((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
+    if abs(best) < _LEAST_OFFSET_NS:
+        return Alignment(additive=trial.at(0).additive)
+    close = (offset for offset in others if _CLEARLY_SMALLER * trial.misfit(offset) <= trial.misfit(best))
+    rival = next((offset for offset in close if trial.difference(best, offset) > _SWAPPED), None)
+    return Alignment(best, trial.misfit(best) / trial.misfit(0), trial.at(best).additive, rival)
+
+
+def _candidates(trial: Trial, peaks: set[int], period: int) -> set[int]:
+    """No offset, and the local minima of the misfit that lie near it or near a peak of the correlation."""
+    near = np.r_[np.geomspace(_LEAST_OFFSET_NS, max(period, _LEAST_OFFSET_NS), 11), 1.5 * period, 2 * period]
+    offsets = {0, *(sign * int(offset) for offset in near for sign in (-1, 1))}
+    offsets |= {peak + half * period // 2 for peak in peaks if abs(peak) > period for half in range(-2, 3)}
+    others = [offset for offset in trial.dips(offsets) if abs(offset) > 2 * _LEAST_OFFSET_NS]
+    if not any(trial.misfit(offset) < _SUSPICIOUS * trial.misfit(0) for offset in others):
+        return {0}
+    # A minimum is about as narrow as the kernels are short.
+    step = int(np.clip(trial.typical_ns / 3, period / 48, period / 4)) + 1
+    reach = int(max(period, min(4 * trial.typical_ns, 16 * step))) // step + 1
+    for centre in {0, *peaks, others[0]}:
+        offsets |= {(centre // step + number) * step for number in range(-reach, reach + 1)}
+    return {0, *trial.minima(offsets)}
 
 
 def _stretch(work: Work, windows: Windows, most_windows: int, most_launches: int) -> slice:
     """Consecutive windows around the middle of the sampled launches."""
-    before = work.start.searchsorted(windows.start)
-    middle = (before[0] + before[-1]) // 2
-    centre = int(before.searchsorted(middle))
+    first_launch, last_launch = work.start.searchsorted([windows.start[0], windows.end[-1]])
+    middle = (first_launch + last_launch) // 2
+    launches = np.clip(middle + np.array([-1, 0, 1]) * (most_launches // 2), 0, len(work.start) - 1)
+    low, centre, high = map(int, windows.start.searchsorted(work.start[launches]))
     first = max(0, min(centre - most_windows // 2, len(windows) - most_windows))
-    low, high = before.searchsorted([middle - most_launches // 2, middle + most_launches // 2])
-    return slice(
-        max(first, min(low, centre - _FEWEST_WINDOWS)), min(first + most_windows, max(high, centre + _FEWEST_WINDOWS))
-    )
-
-
-class _Trial:
-    """A quick, robust fit of a stretch, at any offset."""
-
-    def __init__(self, work: Work, windows: Windows, signals: Floats) -> None:
-        self._work, self.windows, self._signals = work, windows, signals
-        self.terms = make_terms(work, max(2, min(_TRIAL_TERMS, len(windows) // 5)))
-        self._misfits = cache(self._fit)
-
-    def misfit(self, offset_ns: int) -> float:
-        return min(self._misfits(int(offset_ns)))
-
-    def additive(self, offset_ns: int) -> bool:
-        in_turns, added = self._misfits(int(offset_ns))
-        return added < in_turns
-
-    def minima(self, offsets: list[int]) -> list[int]:
-        """The deepest local minima among `offsets`, each narrowed down between its neighbours."""
-        misfits = np.r_[np.inf, [self.misfit(offset) for offset in offsets], np.inf]
-        dips = np.flatnonzero((misfits[1:-1] < misfits[:-2]) & (misfits[1:-1] <= misfits[2:]))
-        padded = [offsets[0], *offsets, offsets[-1]]
-        return [self._narrowed(*padded[dip : dip + 3]) for dip in dips[misfits[dips + 1].argsort()][:_REFINED]]
-
-    def _narrowed(self, low: int, best: int, high: int) -> int:
-        while max(best - low, high - best) > _FINEST_NS:
-            tried = (low + best) // 2 if best - low > high - best else (best + high) // 2
-            if self.misfit(tried) < self.misfit(best):
-                low, best, high = (low, tried, best) if tried < best else (best, tried, high)
-            else:
-                low, high = (tried, high) if tried < best else (low, tried)
-        return int(best)
-
-    def _fit(self, offset_ns: int) -> tuple[float, float]:
-        mixture = mix(self._work, self.terms, self.windows.shifted(offset_ns))
-        in_turns = _misfit(mixture.weights(False).toarray(), self._signals)
-        if not mixture.beside.nnz:
-            return in_turns, in_turns
-        return in_turns, _misfit(mixture.weights(True).toarray(), self._signals)
-
-
-def _misfit(weights: Floats, signals: Floats) -> float:
-    """The typical size of the residuals of a fit that gives little heed to outliers."""
-    trust = np.ones(len(signals))
-    for _ in range(3):
-        weighted = weights.T * trust
-        gram = weighted @ weights + 1e-4 * np.eye(weights.shape[1])
-        sizes = abs(signals - weights @ linalg.cho_solve(linalg.cho_factor(gram), weighted @ signals)) + 1e-3
-        relative = (sizes / sizes.mean(0)).mean(1)
-        trust = 1 / relative.clip(min=1) ** 2
-    return float(np.exp(np.log(sizes.mean(0)).mean()))
+    last = first + most_windows
+    if last_launch - first_launch > most_launches:
+        first, last = max(first, min(low, centre - _FEWEST_WINDOWS)), min(last, max(high, centre + _FEWEST_WINDOWS))
+    return slice(first, last)
 
 
 def _correlated(work: Work, windows: Windows, signals: Floats, period: int) -> set[int]:
@@ -130,16 +95,15 @@ def _correlated(work: Work, windows: Windows, signals: Floats, period: int) -> s
     mixture = mix(work, make_terms(work, _SEARCH_TERMS), Windows(starts, starts + period))
     work_series = np.c_[mixture.running.toarray(), mixture.idle]
     sample_series = signals[windows.end.searchsorted(starts + period // 2).clip(max=len(windows) - 1)]
-    size = fft.next_fast_len(2 * count, real=True)
-    work_spectra, sample_spectra = (fft.rfft(_standardised(series).T, size) for series in (work_series, sample_series))
-    strength = sum((fft.irfft(work_spectra * spectrum.conj(), size) ** 2).sum(0) for spectrum in sample_spectra)
-    peaks = np.flatnonzero(
-        (strength >= _STRONG * strength.max())
-        & (strength >= np.roll(strength, 1))
-        & (strength >= np.roll(strength, -1))
-    )
+    size = 2 << count.bit_length()
+    of_work, of_samples = (np.fft.rfft(_standardised(series).T, size) for series in (work_series, sample_series))
+    strength = np.sum([(np.fft.irfft(of_work * spectrum.conj(), size) ** 2).sum(0) for spectrum in of_samples], 0)
+    # An offset of half a period splits its peak in two.
+    strength += np.maximum(np.roll(strength, 1), np.roll(strength, -1))
+    highest = np.maximum(0.75 * strength.max(), np.maximum(np.roll(strength, 1), np.roll(strength, -1)))
+    peaks = np.flatnonzero(strength >= highest)
     return {period * int(lag if lag < size // 2 else lag - size) for lag in (strength.argmax(), peaks[0], peaks[-1])}
 
 
 def _standardised(series: Floats) -> Floats:
-    return np.asarray((series - series.mean(0)) / (series.std(0) + 1e-9))
+    return np.asarray((series - series.mean(0)) / (series.std(0) + 1e-9), np.float32)

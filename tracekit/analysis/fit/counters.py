@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
+from tracekit.analysis.fit.arrays import Floats
 from tracekit.analysis.fit.clock import Alignment, align
 from tracekit.analysis.fit.design import Design, make_design, prior_precision
 from tracekit.analysis.fit.mixture import mix
 from tracekit.analysis.fit.series import Grid
-from tracekit.analysis.fit.solver import Question, solve
+from tracekit.analysis.fit.solver import Question, Solution, solve
 from tracekit.analysis.fit.terms import POOL_SPREAD, Terms
-from tracekit.analysis.fit.work import Floats, Work
+from tracekit.analysis.fit.work import Work
 
 ACTIVE, STALL, IDLE = "eu_active_pct", "eu_stall_pct", "eu_idle_pct"
 # The counters that align the clocks. All are 0 on an idle device.
@@ -46,18 +48,22 @@ class Estimate:
 class GridFit:
     def __init__(self, work: Work, terms: Terms, grid: Grid, kinds: Mapping[str, str]) -> None:
         self._work, self._terms, self.grid, self._kinds = work, terms, grid, kinds
-        self._length = grid.windows.length
+        self._length = grid.windows.length.astype(float)
 
     @cached_property
     def alignment(self) -> Alignment:
-        leading = [self._rate(name) for name in LEADING if name in self.grid.values]
-        if not leading:
-            return Alignment(0, 1, False)
-        signals = np.nan_to_num(np.stack([rate / _span(rate, 1) for rate in leading], axis=1, dtype=np.float32))
+        leading = (self._rate(name) for name in LEADING if name in self.grid.values)
+        if self.grid.values.keys().isdisjoint(LEADING):
+            return Alignment()
+        signals = np.nan_to_num(
+            np.stack([(rate / _highest(rate)).astype(np.float32) for rate in leading]), copy=False
+        ).T
         return align(self._work, self.grid.windows, signals)
 
     @cached_property
     def design(self) -> Design:
+        # Reading the samples left memory with Arrow that the matrices can use.
+        pa.default_memory_pool().release_unused()
         mixture = mix(self._work, self._terms, self.grid.windows.shifted(self.alignment.offset_ns))
         design = make_design(mixture, self.alignment.additive)
         # Threads share these, so they are made now.
@@ -83,10 +89,10 @@ class GridFit:
 
         # Idle time is the one share that falls with work, so its complement is fitted.
         rate = 100 - rate if name == IDLE else rate
-        span = _span(rate, 1 - mixture.idle)
+        span = 100.0 if name in (ACTIVE, STALL, IDLE) else _span(rate, mixture.idle)
         high = np.full(len(sampled), 100.0 if self._kinds[name] == "share" else 1e6 * span)
+        span = min(span, high[0])
         high = high if below is None else (high - np.nan_to_num(below)).clip(min=0)
-        span = 100.0 if name in (ACTIVE, STALL, IDLE) else min(span, high.max())
         background = self._background(rate)
         presence = self._presence if known.all() else known @ mixture.running
         question = Question(rate / span, high / span, background / span, self._precision, presence)
@@ -100,10 +106,15 @@ class GridFit:
         doubt = (beside / _Z95 * 1.2) ** 2
         variance = covariance.diagonal() + doubt + self._terms.pooled * POOL_SPREAD**2
         error, name_error = (_Z95 * span * np.sqrt(each) for each in (variance, self._by_name(covariance) + doubt))
-        foreign = solution.foreign + beside * (1 - mixture.idle) * known
-        unexplained = span * foreign @ self._length / (np.nan_to_num(rate) @ self._length + 1e-300)
+        unexplained = self._unexplained(solution, beside, rate / span) if name in (IDLE, *LEADING) else None
         value = 100 - value if name == IDLE else value
-        return Estimate(value, measured, error, name_error, span, float(np.clip(unexplained, 0, 1)))
+        return Estimate(value, measured, error, name_error, span, unexplained)
+
+    def _unexplained(self, solution: Solution, beside: float, samples: Floats) -> float:
+        mixture, length = self.design.mixture, self._length * np.isfinite(samples).astype(float)
+        foreign = solution.disturbance @ length[solution.disturbed] + solution.in_pauses * mixture.paused @ length
+        foreign += beside * (length.sum() - mixture.idle @ length)
+        return float(np.clip(foreign / (np.nan_to_num(samples) @ length + 1e-300), 0, 1))
 
     def _bias(self, values: Floats) -> Floats:
         """The variance of the errors that stay. A misplaced edge matters as much as the neighbours differ."""
@@ -117,9 +128,9 @@ class GridFit:
 
     def _background(self, rate: Floats) -> float:
         """What the counter typically reads in the pauses of the recorded work, or else both before and after it."""
-        busy = np.flatnonzero(self.design.mixture.idle < 1)
-        first, last = busy[0], busy[-1]
-        pauses = rate[first:last][self.design.mixture.idle[first:last] == 1]
+        idle = self.design.mixture.idle == 1
+        first, last = idle.argmin(), len(idle) - 1 - idle[::-1].argmin()
+        pauses = rate[first:last][idle[first:last]]
         around = [rate[:first][-_NEARBY_WINDOWS:], rate[last + 1 :][:_NEARBY_WINDOWS]]
         groups = [group[np.isfinite(group)] for group in ([pauses] if len(pauses) >= 3 else around)]
         return max(min(float(np.median(group)) if len(group) else 0 for group in groups), 0)
@@ -138,9 +149,16 @@ class GridFit:
         return prior_precision(self._terms)
 
 
-def _span(rate: Floats, busy: Floats | int) -> float:
+def _highest(rate: Floats) -> float:
+    return float(np.nanmax(abs(rate))) or 1e-12
+
+
+def _span(rate: Floats, idle: Floats) -> float:
     """A range in which the terms' values probably lie. Windows average, so it is wider than the samples' own."""
-    step = len(rate) // 50_000 + 1
-    while_busy = abs(rate / np.maximum(busy, 0.05))[::step]
-    seen = while_busy[while_busy > 0]
-    return 2 * float(np.quantile(seen, 0.99)) if len(seen) else 1e-12
+    some = np.flatnonzero((idle < 1) & np.isfinite(rate))
+    if not len(some):
+        return _highest(rate)
+    some = some[:: len(some) // 50_000 + 1]
+    busy = 1 - idle[some]
+    usual_most = np.quantile(abs(rate[some]) / busy, 0.99, weights=busy, method="inverted_cdf")
+    return max(2 * float(usual_most), _highest(rate[idle < 1]))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse import csr_array, hstack
 
+from tracekit.analysis.fit.arrays import Floats, Ints
 from tracekit.analysis.fit.mixture import Mixture
 from tracekit.analysis.fit.terms import Terms
-from tracekit.analysis.fit.work import Floats, Ints
 
 # The noise model and the error bars come from a selection of a long run's windows: this many, and so many per term.
 _SELECTED_WINDOWS = 8000
@@ -59,7 +59,9 @@ class Design:
             return self, np.arange(len(self)), np.ones(len(self))
         running = self.mixture.running
         chance = np.full(len(self), _SELECTED_WINDOWS / len(self))
-        wanted = _SELECTED_PER_TERM / np.bincount(running.indices, minlength=self.idle_column).clip(min=1)
+        pieces = np.zeros(self.idle_column)
+        np.add.at(pieces, running.indices, 1.0)
+        wanted = _SELECTED_PER_TERM / pieces.clip(min=1)
         rare = np.flatnonzero((wanted > chance[0])[running.indices])
         np.maximum.at(chance, running.indptr.searchsorted(rare, "right") - 1, wanted[running.indices[rare]].clip(max=1))
         rows = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chance)
@@ -83,5 +85,5 @@ def inverse(symmetric: Floats) -> Floats:
 
 
 def _squared(matrix: csr_array) -> csr_array:
-    # `power` would first add up the pieces of a term, and each launch varies on its own.
-    return csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+    # `power` would first add up the pieces of a term, and each launch varies on its own. Variances need few digits.
+    return csr_array((np.square(matrix.data, dtype=np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)

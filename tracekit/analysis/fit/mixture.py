@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from tracekit.analysis.fit.arrays import Flags, Floats, Growing, Ints
 from tracekit.analysis.fit.series import Windows
 from tracekit.analysis.fit.terms import Terms
-from tracekit.analysis.fit.work import Flags, Floats, Ints, Work
+from tracekit.analysis.fit.work import Work
 
 # Each thread holds several arrays as long as the samples.
 THREADS = 2
@@ -52,61 +53,77 @@ class _Rows(NamedTuple):
     values: Floats
 
 
+class _Matrix:
+    def __init__(self) -> None:
+        self._parts = Growing(np.int32), Growing(np.int32), Growing(np.float64)
+
+    def extend(self, rows: _Rows) -> None:
+        for part, values in zip(self._parts, rows, strict=True):
+            part.extend(values)
+
+    def whole(self, width: int) -> csr_array:
+        counts, columns, values = (part.whole() for part in self._parts)
+        starts = np.zeros(len(counts) + 1, np.int32)
+        counts.cumsum(out=starts[1:])
+        return csr_array((values, columns, starts), shape=(len(counts), width))
+
+
 def mix(work: Work, terms: Terms, windows: Windows) -> Mixture:
     load = work.start.searchsorted(windows.start) + np.arange(len(windows))
-    edges = np.r_[0, np.flatnonzero(np.diff(load // _BLOCK_ROWS)) + 1, len(windows)]
+    edges = np.r_[0, np.flatnonzero(np.diff((load - load[0]) // _BLOCK_ROWS)) + 1, len(windows)]
+    matrices, idle, paused = [_Matrix() for _ in range(4)], Growing(np.float64), Growing(np.float64)
     with ThreadPoolExecutor(THREADS) as pool:
         each = pool.map if len(edges) > 2 else map
-        blocks = list(each(lambda first, last: _block(work, terms, windows[first:last]), edges[:-1], edges[1:]))
-    *matrices, idle, paused = zip(*blocks, strict=True)
-    del blocks
-    running, cut, beside, divided = (_matrix(matrices.pop(0), len(terms)) for _ in range(4))
-    free = np.concatenate(idle)
-    inside = (np.diff(running.indptr) == 1) & (free == 0)
-    return Mixture(running, cut, beside, divided, free, np.concatenate(paused), inside)
+        for rows, gaps in each(lambda first, last: _block(work, terms, windows[first:last]), edges[:-1], edges[1:]):
+            for matrix, some in zip(matrices, rows, strict=True):
+                matrix.extend(some)
+            idle.extend(gaps[0])
+            paused.extend(gaps[1])
+    running, cut, beside, divided = (matrix.whole(len(terms)) for matrix in matrices)
+    inside = (np.diff(running.indptr) == 1) & (idle.whole() == 0)
+    return Mixture(running, cut, beside, divided, idle.whole(), paused.whole(), inside)
 
 
-def _block(work: Work, terms: Terms, windows: Windows) -> tuple[_Rows, _Rows, _Rows, _Rows, Floats, Floats]:
+def _block(work: Work, terms: Terms, windows: Windows) -> tuple[list[_Rows], list[Floats]]:
     chosen = work.around(windows.start[0], windows.end[-1])
-    start, end, term = work.start[chosen], work.end[chosen], terms.of_cell[work.cell[chosen]].astype(np.int32)
+    start, end, term = work.start[chosen], work.end[chosen], terms.of_cell.astype(np.int32).take(work.cell[chosen])
     launch, window = _pieces(start, end, windows)
-    low, high = np.maximum(start[launch], windows.start[window]), np.minimum(end[launch], windows.end[window])
-    length, column = windows.length[window], term[launch]
+    start_of, end_of = start.take(launch), end.take(launch)
+    low, high = np.maximum(start_of, windows.start.take(window)), np.minimum(end_of, windows.end.take(window))
+    length, column = windows.length.take(window), term.take(launch)
 
     def rows(nanoseconds: Ints | Floats, pieces: Ints | slice) -> _Rows:
-        shares = nanoseconds / length[pieces]
-        return _Rows(np.bincount(window[pieces], minlength=len(windows)), column[pieces], shares)
+        counts = np.bincount(window[pieces], minlength=len(windows))
+        return _Rows(counts, column[pieces], nanoseconds / length[pieces])
 
     within = high - low
-    smaller = np.minimum(within, (end - start)[launch] - within)
-    cut = np.flatnonzero(smaller)
-    shared = np.empty(0, np.int64)
-    beside, divided = np.empty(0), np.empty(0)
+    smaller = np.minimum(within, end_of - start_of - within)
+    cut = np.flatnonzero(smaller > 0)
+    beside = divided = rows(cut[:0], cut[:0])
+    reach = end
     if (start[1:] < end[:-1]).any():
+        reach = np.maximum.accumulate(end)
         # Copy engines work beside the EUs, so only kernels compete.
         kernels = _Depth(start[terms.kernel[term]], end[terms.kernel[term]])
-        beside = kernels.crowded(low, high) * terms.kernel[column]
-        shared = np.flatnonzero(beside)
-        beside, divided = beside[shared], kernels.crowded(low[shared], high[shared], divide=True)
-    idle, paused = (_in_gaps(start, end, windows, shortest) for shortest in (1, _SHORTEST_PAUSE_NS))
-    return rows(within, slice(None)), rows(smaller[cut], cut), rows(beside, shared), rows(divided, shared), idle, paused
+        crowded = kernels.crowded(low, high) * terms.kernel[column]
+        shared = np.flatnonzero(crowded)
+        beside = rows(crowded[shared], shared)
+        divided = rows(kernels.crowded(low[shared], high[shared], divide=True), shared)
+    return [rows(within, slice(None)), rows(smaller[cut], cut), beside, divided], _gaps(start, reach, windows)
 
 
-def _in_gaps(start: Ints, end: Ints, windows: Windows, shortest_ns: int) -> Floats:
-    """The share of each window that lies in gaps of at least this length between the launches."""
-    opens = np.r_[windows.start[0] - shortest_ns, np.maximum.accumulate(end)]
-    closes = np.r_[start, windows.end[-1] + shortest_ns]
-    gaps = np.flatnonzero(closes - opens >= shortest_ns)
-    if not len(gaps):
-        return np.zeros(len(windows))
-    closes, lengths = np.r_[closes[gaps], np.iinfo(np.int64).max // 2], np.r_[(closes - opens)[gaps], 0]
-    so_far = lengths.cumsum()
-
-    def before(times: Ints) -> Ints:
-        gap = closes.searchsorted(times)
-        return np.asarray(so_far[gap] - np.minimum(closes[gap] - times, lengths[gap]))
-
-    return (before(windows.end) - before(windows.start)) / windows.length
+def _gaps(start: Ints, reach: Ints, windows: Windows) -> list[Floats]:
+    """The share of each window that lies between launches, and the share that lies in pauses."""
+    closes = np.append(start, windows.end[-1] + _SHORTEST_PAUSE_NS)
+    lengths = closes - np.append(windows.start[0] - _SHORTEST_PAUSE_NS, reach)
+    edges = np.stack([windows.start, windows.end])
+    gap = closes.searchsorted(edges)
+    shares = []
+    for shortest in (1, _SHORTEST_PAUSE_NS):
+        counted = lengths * (lengths >= shortest)
+        before = counted.cumsum()[gap] - np.minimum(closes[gap] - edges, counted[gap])
+        shares.append((before[1] - before[0]) / windows.length)
+    return shares
 
 
 def _pieces(start: Ints, end: Ints, windows: Windows) -> tuple[Ints, Ints]:
@@ -114,7 +131,7 @@ def _pieces(start: Ints, end: Ints, windows: Windows) -> tuple[Ints, Ints]:
     first = _rank(windows.end, start, "right")
     count = _rank(windows.start, end, "left") - first
     launch = np.repeat(np.arange(len(start)), count)
-    window = np.arange(len(launch)) + (first - count.cumsum() + count)[launch]
+    window = np.arange(len(launch)) + (first - count.cumsum() + count).take(launch)
     if (window[1:] < window[:-1]).any():
         order = window.argsort(kind="stable")
         return launch[order], window[order]
@@ -145,9 +162,4 @@ class _Depth:
         spans = np.diff(self._times) * (self._depth > 1) / (self._depth.clip(min=1) if divide else 1)
         zero, total = self._times[0], np.r_[0, spans.cumsum()]
         times = self._times - zero
-        return np.interp(high - zero, times, total) - np.interp(low - zero, times, total)
-
-
-def _matrix(blocks: tuple[_Rows, ...], width: int) -> csr_array:
-    counts, columns, values = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    return csr_array((values, columns, np.r_[0, counts.cumsum()].astype(np.int32)), shape=(len(counts), width))
+        return np.asarray(np.interp(high - zero, times, total) - np.interp(low - zero, times, total))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tracekit.analysis.fit.arrays import Floats
 from tracekit.analysis.fit.design import Design
-from tracekit.analysis.fit.work import Floats
 
 # The tails of the residuals are Student's, with these degrees of freedom.
 _TAILS = 4
@@ -13,7 +13,7 @@ _TAILS = 4
 _EVIDENCE_FOR_TERM = 10
 _LEAST_VARIANCE = 1e-4**2
 # What is assumed of each source of noise, with the weight of one window, where there are few residuals to learn from.
-_ASSUMED = np.array([0.003, 0.05, 0.05, 0.05]) ** 2
+_ASSUMED: Floats = np.array([0.003, 0.05, 0.05, 0.05]) ** 2
 _STEPS = 6
 
 
@@ -22,13 +22,18 @@ class Noise:
     """A window's variance has four sources: the sampler, each launch, each cut launch, and concurrency."""
 
     of_term: Floats
-    sources: Floats = field(default_factory=_ASSUMED.copy)
+    sources: Floats = field(default_factory=lambda: _ASSUMED)
 
     def variance(self, design: Design) -> Floats:
-        return self.sources @ self._exposure(design)
+        sampler, launch, cut, concurrency = self.sources
+        variance: Floats = design.launch_noise @ (launch * self.of_term).astype(np.float32)
+        variance += design.cut_noise @ (cut * self.of_term).astype(np.float32)
+        variance += sampler + concurrency * design.shared**2 if len(design.concurrent) else sampler
+        return variance
 
     def own_part(self, design: Design, per_window: Floats) -> Floats:
         """For each term, the sum of `per_window` weighted by the variance that the term adds to the window."""
+        per_window = per_window.astype(np.float32)
         launches, cuts = per_window @ design.launch_noise, per_window @ design.cut_noise
         return np.asarray(self.of_term * (self.sources[1] * launches + self.sources[2] * cuts))
 
@@ -40,7 +45,8 @@ class Noise:
             surprise = counts * trust(squares / variance) * squares / variance
             seen, expected = (self.sources * (exposure @ (each / variance)) for each in (surprise, counts))
             assumed = np.minimum(_ASSUMED, 4 * self.sources)
-            self.sources = ((self.sources * seen + assumed) / (expected + 1)).clip(min=_LEAST_VARIANCE)
+            learnt = (self.sources * seen + assumed) / (expected + 1)
+            self.sources = np.asarray(np.maximum(learnt, _LEAST_VARIANCE))
         variance = self.sources @ exposure
         surprise = counts * trust(squares / variance) * squares / variance
         seen, expected = (self.own_part(design, each / variance) for each in (surprise, counts))

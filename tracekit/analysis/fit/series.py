@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tracekit.analysis.database import Database
-from tracekit.analysis.fit.work import Floats, Ints
+from tracekit.analysis.fit.arrays import Floats, Ints
 from tracekit.analysis.sql import literal
 
 _QUERY = """

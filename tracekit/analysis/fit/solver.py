@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.sparse.linalg import LinearOperator, cg
 
+from tracekit.analysis.fit.arrays import Floats, Ints
 from tracekit.analysis.fit.bounds import Bounds
 from tracekit.analysis.fit.design import Design, inverse
 from tracekit.analysis.fit.noise import Noise, efficiency, trust
-from tracekit.analysis.fit.work import Floats
 
 _MOST_ROUNDS = 20
 # Rounds end when the values move by less than this many standard deviations, in the mean square.
@@ -25,8 +24,10 @@ _DISTURBED = 16
 class Solution:
     values: Floats
     covariance: Floats
-    # For each window, what no recorded work explains.
-    foreign: Floats
+    # What no recorded work explains: the level in pauses, and the windows that read too much, by how much.
+    in_pauses: float
+    disturbed: Ints
+    disturbance: Floats
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Question:
 
 def solve(design: Design, question: Question) -> Solution:
     known = np.isfinite(question.samples)
-    samples = np.where(known, question.samples - question.idle * (design.mixture.idle - design.mixture.paused), 0)
+    samples = np.nan_to_num(question.samples, copy=False)
+    if question.idle:
+        samples -= question.idle * (design.mixture.idle - design.mixture.paused)
     selected, rows, counts = design.selection
     state = _State(selected, question)
     state.settle(samples[rows], counts * known[rows])
@@ -52,9 +55,9 @@ def solve(design: Design, question: Question) -> Solution:
     values = state.values
     residuals = samples - design.predict(values)
     if selected is not design:
-        weights = known * state.efficiency * trust(residuals**2 / variance) / variance
-        values = values + state.refinement(design, weights, residuals)
-        residuals = samples - design.predict(values)
+        step = state.refinement(design, known * state.efficiency * trust(residuals**2 / variance) / variance, residuals)
+        values = values + step
+        residuals -= design.predict(step)
     residuals *= known
 
     # A kernel's launches are what they were, so they keep their part of the residuals. That makes a window within one
@@ -65,10 +68,9 @@ def solve(design: Design, question: Question) -> Solution:
     if inside.any():
         kept += (residuals * inside) @ design.mixture.running
     own = values[:count] + kept / question.presence.clip(min=1e-12)
-    foreign = max(values[count], 0) * design.mixture.paused * known + residuals.clip(min=0) * (
-        (squares > _DISTURBED) & ~inside
-    )
-    return Solution(own.clip(0, question.high), state.covariance[:count, :count], foreign)
+    disturbed = np.flatnonzero((squares > _DISTURBED) & ~inside & (residuals > 0))
+    covariance = state.covariance[:count, :count]
+    return Solution(own.clip(0, question.high), covariance, max(values[count], 0), disturbed, residuals[disturbed])
 
 
 class _State:
@@ -100,7 +102,7 @@ class _State:
             if len(design.concurrent):
                 self._learn_excess(self.values[count + 1 :], self.covariance[count + 1 :, count + 1 :])
             # The fit has used up some of the residuals' freedom.
-            used, windows = np.vdot(gram, self.covariance), np.count_nonzero(counts)
+            used, windows = float(np.vdot(gram, self.covariance)), int(np.count_nonzero(counts))
             freedom = max(1 - used / max(windows, 1), 1e-3)
             squares = (samples - design.predict(self.values)) ** 2 / freedom
             self.noise.learn(design, squares, freedom * counts * windows / max(counts.sum(), 1))
@@ -110,6 +112,8 @@ class _State:
 
     def refinement(self, design: Design, weights: Floats, residuals: Floats) -> Floats:
         """The step from the selection's solution to that of all windows. The selection's covariance speeds it."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
         size = len(self.values)
         normal = LinearOperator(
             (size, size),

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracekit.analysis.fit.work import Flags, Floats, Ints, Work
+from tracekit.analysis.fit.arrays import Flags, Floats, Ints
+from tracekit.analysis.fit.work import Work
 
 # The solver's time grows with the cube of this.
 MOST_TERMS = 2500
@@ -43,27 +44,27 @@ class Terms:
 
 def make_terms(work: Work, most: int | None = None) -> Terms:
     """A term per name, shape and cluster of durations. Past `most`, those with the least time are pooled."""
-    cells, time = work.cells, work.cell_ns
+    cells, time = work.cells.keys, work.cells.total_ns
     name = np.unique(cells["name_key"], return_inverse=True)[1]
     cluster = _clusters(work)
     # From fine to coarse: by name and octave of duration, by name, and by whether it is a kernel.
     pools = [name * 64 + cells["step"] // _STEPS_PER_OCTAVE, name, cells["kernel"].astype(np.int64)]
     term = _pooled(cluster, pools, time, most or MOST_TERMS)
     count = int(term.max()) + 1
-    total = np.bincount(term, time)
+    total = np.bincount(term, time).astype(float)
     example = np.empty(count, np.int64)
     example[term] = np.arange(len(term))
 
     def mixed(values: Ints) -> Flags:
         return np.bincount(term, values != values[example][term]) > 0
 
-    mean = total / np.bincount(term, work.cell_calls)
+    mean = total / np.bincount(term, work.cells.calls)
     return Terms(term, np.where(mixed(name), -1, name[example]), cells["kernel"][example], mixed(cluster), total, mean)
 
 
 def _clusters(work: Work) -> Ints:
     """A cluster ends where a step of duration has no launch, and is at most an octave wide."""
-    cells, step = work.cells, work.cells["step"]
+    cells, step = work.cells.keys, work.cells.keys["step"]
     apart = (cells["name_key"][1:] != cells["name_key"][:-1]) | (cells["shape_key"][1:] != cells["shape_key"][:-1])
     begins = np.r_[True, apart | (np.diff(step) > 1)]
     first_step = step[begins][begins.cumsum() - 1]

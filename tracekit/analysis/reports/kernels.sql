@@ -83,7 +83,7 @@ SELECT
         WHEN sampled IS NOT TRUE THEN
             'no EU counters were sampled on this device; run tracekit record on a GPU that has them,'
             || ' or add a table of counter samples from the same run'
-        WHEN fitted IS NOT TRUE THEN 'no EU counters: the samples do not overlap the launches'
+        WHEN fitted IS NOT TRUE THEN 'no EU counters: the samples cannot be lined up with the launches'
         ELSE
             'no EU counters: the samples miss this kernel or cannot tell it from its neighbours;'
             || ' record with a shorter --interval, or a longer run'
