@@ -41,7 +41,7 @@ class Noise:
         """Move toward the variances that best explain the squared residuals, each of which counts `counts` times."""
         exposure = self._exposure(design)
         for _ in range(_STEPS):
-            variance = self.sources @ exposure
+            variance: Floats = self.sources @ exposure
             surprise = counts * trust(squares / variance) * squares / variance
             seen, expected = (self.sources * (exposure @ (each / variance)) for each in (surprise, counts))
             assumed = np.minimum(_ASSUMED, 4 * self.sources)
