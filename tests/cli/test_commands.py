@@ -114,10 +114,10 @@ def test_an_empty_result_has_its_cause(recording, tmp_path):
 
 
 def test_different_kernels_never_share_a_shown_name(tmp_path):
-    names = ["void a::f(int)", "void a::f(float)", "void a::g(int)", None]
+    names = ["void a::f(int)", "void a::f(float)", "void a::g(int)", None, "_Z5triadPfPKf", "_Z9cut"]
     run_tk = make(tmp_path / "run.tk", [kernel(name, 0, 9 - place) for place, name in enumerate(names)])
     lines = call("report", "kernels", run_tk).stdout.splitlines()[2:]
-    assert [line.split("  ")[0] for line in lines] == [*names[:2], "g", "(unnamed)"]
+    assert [line.split("  ")[0] for line in lines] == [*names[:2], "g", "(unnamed)", "triad", "_Z9cut"]
 
 
 def test_a_plan_is_shown_as_lines():

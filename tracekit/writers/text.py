@@ -4,6 +4,7 @@ import re
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NAMESPACES = re.compile(r"(?:\(anonymous namespace\)|\b[A-Za-z_]\w{0,63})::")
+_MANGLED = re.compile(r"_Z([1-9][0-9]{0,3})([A-Za-z_]\w*)")
 
 
 def printable(text: str) -> str:
@@ -13,6 +14,9 @@ def printable(text: str) -> str:
 
 def short_name(name: str) -> str:
     """A C++ signature without its return type, namespaces and parameters. Other names stay as they are."""
+    # A mangled function outside any namespace starts with the length of its name.
+    if (mangled := _MANGLED.fullmatch(name)) and len(mangled[2]) > int(mangled[1]):
+        return mangled[2][: int(mangled[1])]
     if not name.endswith(")") or not ("::" in name or name.startswith("void ")):
         return name
     depth = 0
