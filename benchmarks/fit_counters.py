@@ -34,6 +34,17 @@ rows = duckdb.sql(f'''
     GROUP BY name''').fetchall()
 assert len(rows) == 100
 """
+# What a user would write on tracekit's views, with the device as a key. It is stopped after so many seconds.
+JOIN_ON_VIEWS = """
+import os, sys, threading, tracekit
+limit = threading.Timer(float(sys.argv[2]), os._exit, [0])
+limit.start()
+tracekit.open(sys.argv[1]).sql('''
+    SELECT name, counter, weighted_avg(value, least(k.end_ns, s.end_ns) - greatest(k.start_ns, s.start_ns))
+    FROM kernels k JOIN samples s ON k.device = s.device AND k.start_ns < s.end_ns AND s.start_ns < k.end_ns
+    GROUP BY ALL''')
+limit.cancel()
+"""
 
 
 def write_run(folder, launches):
@@ -73,7 +84,10 @@ def main():
         run = Path(folder, "run.tk")
         write_run(run, parser.parse_args().launches)
         ours, join = (measure([sys.executable, "-c", code, run]) for code in (OURS, JOIN))
-    print(f"fit: {ours}; range join: {join}; {join.seconds / ours.seconds:.1f} times as fast")
+        on_views = measure([sys.executable, "-c", JOIN_ON_VIEWS, run, str(10 * ours.seconds)])
+    print(f"the fit: {ours}")
+    for name, cost in (("a tuned join", join), ("a join on the views, stopped at 10 times", on_views)):
+        print(f"{name}: {cost}; the fit is {cost.seconds / ours.seconds:.1f} times as fast")
 
 
 if __name__ == "__main__":

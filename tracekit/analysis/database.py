@@ -4,8 +4,7 @@ import dataclasses
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -212,20 +211,3 @@ def _statement(name: str, definition: Callable[[], str]) -> str:
 
 def _names(text: str) -> list[str]:
     return list(dict.fromkeys(f"{schema or 'main'}.{name}" for schema, name in _NAMES.findall(text.lower())))
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Report DuckDB's failures as ours. While a result streams, they arrive through Arrow as OSError."""
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.Error as error:
-        if isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
-            hint = f"the views are {', '.join(sql.files('views'))} and report.NAME; DESCRIBE VIEW lists one's columns"
-        elif isinstance(error, duckdb.OutOfMemoryException):
-            hint = "narrow the query with filters, or set TMPDIR to a disk with room"
-        else:
-            hint = "check the query; if a file is named above, it is damaged or cannot be read"
-        raise TracekitError(str(error).strip(), hint) from error

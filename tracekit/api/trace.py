@@ -10,7 +10,7 @@ from typing import Literal, Self, Unpack, overload
 import duckdb
 import pyarrow as pa
 
-from tracekit.analysis.database import Database, Parameters, plain_errors
+from tracekit.analysis.database import Database, Parameters
 from tracekit.analysis.reports import report_query
 from tracekit.api.errors import query_errors
 from tracekit.api.export import Format, destination
@@ -30,7 +30,7 @@ class Trace:
         self._inputs = paths(inputs)
         if inputs and not self._inputs:
             raise TracekitError("the list of inputs is empty", "check the pattern or folder that it came from")
-        with ExitStack() as stack, plain_errors():
+        with ExitStack() as stack, query_errors():
             importer = Importer(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-"))))
             self._database = Database(importer.load(self._inputs), chosen)
             stack.callback(self._database.close)

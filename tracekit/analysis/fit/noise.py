@@ -41,20 +41,23 @@ class Noise:
         """Move toward the variances that best explain the squared residuals, each of which counts `counts` times."""
         exposure = self._exposure(design)
         for _ in range(_STEPS):
-            variance: Floats = self.sources @ exposure
-            surprise = counts * trust(squares / variance) * squares / variance
-            seen, expected = (self.sources * (exposure @ (each / variance)) for each in (surprise, counts))
+            seen, expected = (
+                self.sources * (exposure @ each) for each in _evidence(self.sources @ exposure, squares, counts)
+            )
             assumed = np.minimum(_ASSUMED, 4 * self.sources)
             learnt = (self.sources * seen + assumed) / (expected + 1)
             self.sources = np.asarray(np.maximum(learnt, _LEAST_VARIANCE))
-        variance = self.sources @ exposure
-        surprise = counts * trust(squares / variance) * squares / variance
-        seen, expected = (self.own_part(design, each / variance) for each in (surprise, counts))
+        seen, expected = (self.own_part(design, each) for each in _evidence(self.sources @ exposure, squares, counts))
         self.of_term = (self.of_term * seen + _EVIDENCE_FOR_TERM) / (expected + _EVIDENCE_FOR_TERM)
 
     def _exposure(self, design: Design) -> Floats:
         launches, cuts = design.launch_noise @ self.of_term, design.cut_noise @ self.of_term
         return np.stack([np.ones(len(design)), launches, cuts, design.shared**2])
+
+
+def _evidence(variance: Floats, squares: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """How far each window strays and how far it should, weighted by its precision."""
+    return counts * trust(squares / variance) * squares / variance**2, counts / variance
 
 
 def trust(squared_deviations: Floats) -> Floats:
