@@ -47,8 +47,10 @@ class Noise:
             assumed = np.minimum(_ASSUMED, 4 * self.sources)
             learnt = (self.sources * seen + assumed) / (expected + 1)
             self.sources = np.asarray(np.maximum(learnt, _LEAST_VARIANCE))
-        seen, expected = (self.own_part(design, each) for each in _evidence(self.sources @ exposure, squares, counts))
-        self.of_term = (self.of_term * seen + _EVIDENCE_FOR_TERM) / (expected + _EVIDENCE_FOR_TERM)
+        own_seen, own_expected = (
+            self.own_part(design, each) for each in _evidence(self.sources @ exposure, squares, counts)
+        )
+        self.of_term = (self.of_term * own_seen + _EVIDENCE_FOR_TERM) / (own_expected + _EVIDENCE_FOR_TERM)
 
     def _exposure(self, design: Design) -> Floats:
         launches, cuts = design.launch_noise @ self.of_term, design.cut_noise @ self.of_term
