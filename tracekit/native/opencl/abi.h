@@ -17,6 +17,13 @@ typedef struct _cl_command_queue *cl_command_queue;
 typedef struct _cl_mem *cl_mem;
 typedef struct _cl_kernel *cl_kernel;
 typedef struct _cl_event *cl_event;
+typedef struct _cl_program *cl_program;
+typedef struct _cl_command_buffer_khr *cl_command_buffer_khr;
+typedef struct _cl_semaphore_khr *cl_semaphore_khr;
+
+typedef void (*build_callback)(cl_program, void *);
+typedef void (*free_callback)(cl_command_queue, cl_uint, void **, void *);
+typedef void (*native_kernel)(void *);
 
 #define CL_SUCCESS 0
 #define CL_OUT_OF_RESOURCES -5
@@ -53,7 +60,16 @@ typedef struct _cl_event *cl_event;
 #define CL_QUEUE_PROFILING_ENABLE 2
 #define CL_QUEUE_ON_DEVICE 4
 
+#define CL_MEM_SIZE 0x1102
+#define CL_IMAGE_ELEMENT_SIZE 0x1111
+#define CL_MAP_WRITE 2
+#define CL_MAP_WRITE_INVALIDATE_REGION 4
+#define CL_MIGRATE_MEM_OBJECT_HOST 1
+#define CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED 2
+
 #define CL_KERNEL_FUNCTION_NAME 0x1190
+#define CL_KERNEL_LOCAL_MEM_SIZE 0x11B2
+#define CL_KERNEL_PRIVATE_MEM_SIZE 0x11B4
 
 #define CL_EVENT_COMMAND_QUEUE 0x11D0
 #define CL_EVENT_COMMAND_EXECUTION_STATUS 0x11D3
@@ -81,25 +97,75 @@ typedef struct _cl_event *cl_event;
     X(9, cl_command_queue, clCreateCommandQueue, cl_context, cl_device_id, cl_ulong, cl_int *)                       \
     X(11, cl_int, clReleaseCommandQueue, cl_command_queue)                                                           \
     X(12, cl_int, clGetCommandQueueInfo, cl_command_queue, QUERY)                                                    \
+    X(20, cl_int, clGetMemObjectInfo, cl_mem, QUERY)                                                                 \
+    X(21, cl_int, clGetImageInfo, cl_mem, QUERY)                                                                     \
+    X(30, cl_int, clBuildProgram, cl_program, cl_uint, const cl_device_id *, const char *, build_callback, void *)   \
     X(37, cl_int, clReleaseKernel, cl_kernel)                                                                        \
+    X(38, cl_int, clSetKernelArg, cl_kernel, cl_uint, size_t, const void *)                                          \
     X(39, cl_int, clGetKernelInfo, cl_kernel, QUERY)                                                                 \
+    X(40, cl_int, clGetKernelWorkGroupInfo, cl_kernel, cl_device_id, QUERY)                                          \
     X(41, cl_int, clWaitForEvents, cl_uint, const cl_event *)                                                        \
     X(42, cl_int, clGetEventInfo, cl_event, QUERY)                                                                   \
     X(43, cl_int, clRetainEvent, cl_event)                                                                           \
     X(44, cl_int, clReleaseEvent, cl_event)                                                                          \
     X(45, cl_int, clGetEventProfilingInfo, cl_event, QUERY)                                                          \
+    X(46, cl_int, clFlush, cl_command_queue)                                                                         \
     X(47, cl_int, clFinish, cl_command_queue)                                                                        \
     X(48, cl_int, clEnqueueReadBuffer, cl_command_queue, cl_mem, cl_bool, size_t, size_t, void *, EVENTS)            \
     X(49, cl_int, clEnqueueWriteBuffer, cl_command_queue, cl_mem, cl_bool, size_t, size_t, const void *, EVENTS)     \
     X(50, cl_int, clEnqueueCopyBuffer, cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t, EVENTS)             \
+    X(51, cl_int, clEnqueueReadImage, cl_command_queue, cl_mem, cl_bool, const size_t *, const size_t *, size_t,     \
+      size_t, void *, EVENTS)                                                                                        \
+    X(52, cl_int, clEnqueueWriteImage, cl_command_queue, cl_mem, cl_bool, const size_t *, const size_t *, size_t,    \
+      size_t, const void *, EVENTS)                                                                                  \
+    X(53, cl_int, clEnqueueCopyImage, cl_command_queue, cl_mem, cl_mem, const size_t *, const size_t *,              \
+      const size_t *, EVENTS)                                                                                        \
+    X(54, cl_int, clEnqueueCopyImageToBuffer, cl_command_queue, cl_mem, cl_mem, const size_t *, const size_t *,      \
+      size_t, EVENTS)                                                                                                \
+    X(55, cl_int, clEnqueueCopyBufferToImage, cl_command_queue, cl_mem, cl_mem, size_t, const size_t *,              \
+      const size_t *, EVENTS)                                                                                        \
+    X(56, void *, clEnqueueMapBuffer, cl_command_queue, cl_mem, cl_bool, cl_ulong, size_t, size_t, EVENTS, cl_int *) \
+    X(57, void *, clEnqueueMapImage, cl_command_queue, cl_mem, cl_bool, cl_ulong, const size_t *, const size_t *,    \
+      size_t *, size_t *, EVENTS, cl_int *)                                                                          \
+    X(58, cl_int, clEnqueueUnmapMemObject, cl_command_queue, cl_mem, void *, EVENTS)                                 \
     X(59, cl_int, clEnqueueNDRangeKernel, cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *,      \
       const size_t *, EVENTS)                                                                                        \
     X(60, cl_int, clEnqueueTask, cl_command_queue, cl_kernel, EVENTS)                                                \
+    X(61, cl_int, clEnqueueNativeKernel, cl_command_queue, native_kernel, void *, size_t, cl_uint, const cl_mem *,   \
+      const void **, EVENTS)                                                                                         \
+    X(62, cl_int, clEnqueueMarker, cl_command_queue, cl_event *)                                                     \
+    X(63, cl_int, clEnqueueWaitForEvents, cl_command_queue, cl_uint, const cl_event *)                               \
+    X(64, cl_int, clEnqueueBarrier, cl_command_queue)                                                                \
+    X(65, void *, clGetExtensionFunctionAddress, const char *)                                                       \
+    X(72, cl_int, clEnqueueAcquireGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS)                      \
+    X(73, cl_int, clEnqueueReleaseGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS)                      \
     X(86, cl_int, clEnqueueReadBufferRect, cl_command_queue, cl_mem, cl_bool, RECTANGLE, void *, EVENTS)             \
     X(87, cl_int, clEnqueueWriteBufferRect, cl_command_queue, cl_mem, cl_bool, RECTANGLE, const void *, EVENTS)      \
     X(88, cl_int, clEnqueueCopyBufferRect, cl_command_queue, cl_mem, cl_mem, RECTANGLE, EVENTS)                      \
+    X(98, cl_int, clCompileProgram, cl_program, cl_uint, const cl_device_id *, const char *, cl_uint,                \
+      const cl_program *, const char **, build_callback, void *)                                                     \
+    X(99, cl_program, clLinkProgram, cl_context, cl_uint, const cl_device_id *, const char *, cl_uint,               \
+      const cl_program *, build_callback, void *, cl_int *)                                                          \
+    X(102, cl_int, clEnqueueFillBuffer, cl_command_queue, cl_mem, const void *, size_t, size_t, size_t, EVENTS)      \
+    X(103, cl_int, clEnqueueFillImage, cl_command_queue, cl_mem, const void *, const size_t *, const size_t *,       \
+      EVENTS)                                                                                                        \
+    X(104, cl_int, clEnqueueMigrateMemObjects, cl_command_queue, cl_uint, const cl_mem *, cl_ulong, EVENTS)          \
+    X(105, cl_int, clEnqueueMarkerWithWaitList, cl_command_queue, EVENTS)                                            \
+    X(106, cl_int, clEnqueueBarrierWithWaitList, cl_command_queue, EVENTS)                                           \
+    X(107, void *, clGetExtensionFunctionAddressForPlatform, cl_platform_id, const char *)                           \
+    X(120, cl_int, clEnqueueAcquireEGLObjectsKHR, cl_command_queue, cl_uint, const cl_mem *, EVENTS)                 \
+    X(121, cl_int, clEnqueueReleaseEGLObjectsKHR, cl_command_queue, cl_uint, const cl_mem *, EVENTS)                 \
     X(123, cl_command_queue, clCreateCommandQueueWithProperties, cl_context, cl_device_id, const cl_ulong *,         \
       cl_int *)                                                                                                      \
+    X(126, void *, clSVMAlloc, cl_context, cl_ulong, size_t, cl_uint)                                                \
+    X(127, void, clSVMFree, cl_context, void *)                                                                      \
+    X(128, cl_int, clEnqueueSVMFree, cl_command_queue, cl_uint, void **, free_callback, void *, EVENTS)              \
+    X(129, cl_int, clEnqueueSVMMemcpy, cl_command_queue, cl_bool, void *, const void *, size_t, EVENTS)              \
+    X(130, cl_int, clEnqueueSVMMemFill, cl_command_queue, void *, const void *, size_t, size_t, EVENTS)              \
+    X(131, cl_int, clEnqueueSVMMap, cl_command_queue, cl_bool, cl_ulong, void *, size_t, EVENTS)                     \
+    X(132, cl_int, clEnqueueSVMUnmap, cl_command_queue, void *, EVENTS)                                              \
+    X(139, cl_int, clEnqueueSVMMigrateMem, cl_command_queue, cl_uint, const void **, const size_t *, cl_ulong,       \
+      EVENTS)                                                                                                        \
     X(140, cl_int, clGetDeviceAndHostTimer, cl_device_id, cl_ulong *, cl_ulong *)
 
 enum { DISPATCH_ENTRIES = 149 };

@@ -9,6 +9,7 @@
 #include "spool/handles.h"
 
 static struct tk_handles devices;
+static atomic_uint numbered;
 
 static void forget_devices(void) { devices = (struct tk_handles){0}; }
 AFTER_FORK(forget_devices)
@@ -87,21 +88,22 @@ static void describe(const dispatch *next, const struct device *device, cl_platf
 }
 
 /* A sub-device's handle may be released and reused; a whole device's never is. */
-static cl_device_id whole(const dispatch *next, cl_device_id handle) {
+cl_device_id whole_device(const dispatch *next, cl_device_id handle) {
     cl_device_id parent = NULL;
     next->clGetDeviceInfo(handle, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL);
-    return parent && parent != handle ? whole(next, parent) : handle;
+    return parent && parent != handle ? whole_device(next, parent) : handle;
 }
 
 struct device *device_of(const dispatch *next, cl_device_id handle) {
-    handle = whole(next, handle);
+    handle = whole_device(next, handle);
     struct device *device = tk_handles_get(&devices, handle);
     cl_platform_id platform = NULL;
     if (device || next->clGetDeviceInfo(handle, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL)) return device;
 
     struct device *fresh = malloc(sizeof *fresh);
     if (!fresh) return NULL;
-    *fresh = (struct device){.handle = handle, .id = tk_new_id(), .version = platform_version(next, platform)};
+    *fresh = (struct device){
+        .handle = handle, .id = tk_new_id(), .number = numbered++, .version = platform_version(next, platform)};
     device = tk_handles_add(&devices, handle, fresh);
     if (device == fresh) {
         describe(next, device, platform);

@@ -7,11 +7,15 @@
 struct device {
     cl_device_id handle;
     tk_id id;    /* of its clock too */
+    unsigned number; /* from 0, in the order of first use */
     int version; /* its platform's: 120 for OpenCL 1.2. A later version's entry points must not be called. */
     _Atomic int64_t next_reading_ns; /* see clocks.c */
 };
 
-/* The whole device that a handle is or is part of, described in the spool the first time. Never freed. */
+/* The whole device that a handle is or is part of. */
+cl_device_id whole_device(const dispatch *next, cl_device_id handle);
+
+/* What we know of that device, which is described in the spool the first time. Never freed. */
 struct device *device_of(const dispatch *next, cl_device_id handle);
 
 #endif

@@ -2,37 +2,34 @@
 #include "opencl/pending.h"
 
 #include <pthread.h>
-#include <stdlib.h>
+#include <sched.h>
 
 #include "opencl/clocks.h"
 
-enum { COLLECT_EVERY = 64, MAX_MISSES = 32 };
+enum { COLLECT_EVERY = 64, MAX_MISSES = 32, PATIENCE_NS = 50000000 };
+_Static_assert(sizeof(struct pending) <= TK_SCRATCH_BYTES, "a pending command lives beside its record");
 
 static _Atomic(struct backlog *) backlogs;
 
 static void forget_backlogs(void) { backlogs = NULL; }
 AFTER_FORK(forget_backlogs)
 
+static void collect(struct backlog *backlog, bool thorough);
+
 void backlog_watch(struct backlog *backlog) {
     backlog->link = backlogs;
     while (!atomic_compare_exchange_weak(&backlogs, &backlog->link, backlog)) {}
 }
 
-static void retire(const struct pending *command) {
-    command->next->clReleaseEvent(command->event);
-    tk_close(command->slot);
-}
-
 void backlog_add(struct backlog *backlog, struct pending command) {
-    struct pending *added = malloc(sizeof *added);
-    if (!added) {
-        retire(&command); /* it stays in the recording, as unfinished */
-        return;
-    }
+    struct pending *added = tk_scratch(command.slot);
     *added = command;
     added->link = backlog->added;
     while (!atomic_compare_exchange_weak(&backlog->added, &added->link, added)) {}
-    if (++backlog->additions % COLLECT_EVERY == 0 && !backlog->requests) collect(backlog, false);
+    /* A count lost to a race only delays a collection. */
+    unsigned additions = atomic_load_explicit(&backlog->additions, memory_order_relaxed) + 1;
+    atomic_store_explicit(&backlog->additions, additions, memory_order_relaxed);
+    if (additions % COLLECT_EVERY == 0 && !backlog->requests) collect(backlog, false);
 }
 
 static int64_t time_of(const struct pending *command, cl_uint what) {
@@ -84,8 +81,8 @@ static void scan(struct backlog *backlog, bool thorough) {
         if (!ended && !thorough && (command->in_order || ++misses > MAX_MISSES)) break;
         backlog->first = command->link;
         if (ended) {
-            retire(command);
-            free(command);
+            command->next->clReleaseEvent(command->event);
+            tk_close(command->slot);
         } else {
             append(backlog, command, command);
             if (!first_miss) first_miss = command;
@@ -93,10 +90,14 @@ static void scan(struct backlog *backlog, bool thorough) {
     }
 }
 
-void collect(struct backlog *backlog, bool thorough) {
+/* Collecting releases events, which can run the program's callbacks, which can call us. */
+static _Thread_local unsigned collecting;
+
+static void collect(struct backlog *backlog, bool thorough) {
     if (thorough) backlog->thorough = true;
     if (backlog->requests++) return;
     unsigned served;
+    collecting++;
     do {
         served = backlog->requests;
         backlog->waiting = true;
@@ -104,11 +105,22 @@ void collect(struct backlog *backlog, bool thorough) {
         scan(backlog, atomic_exchange(&backlog->thorough, false));
         backlog->waiting = backlog->first;
     } while (atomic_fetch_sub(&backlog->requests, served) != served);
+    collecting--;
+}
+
+/* The program may die as soon as its wait returns, so another thread's collection gets time to end. */
+static void await_collector(struct backlog *backlog) {
+    if (!backlog->requests || collecting) return;
+    int64_t deadline = tk_now() + PATIENCE_NS;
+    while (backlog->requests && tk_now() < deadline) sched_yield();
 }
 
 void collect_all(bool thorough) {
-    for (struct backlog *backlog = backlogs; backlog; backlog = backlog->link)
-        if (backlog->added || backlog->waiting) collect(backlog, thorough);
+    for (struct backlog *backlog = backlogs; backlog; backlog = backlog->link) {
+        if (!backlog->added && !backlog->waiting) continue;
+        collect(backlog, thorough);
+        await_collector(backlog);
+    }
 }
 
 void collect_at_exit(void) {

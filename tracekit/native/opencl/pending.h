@@ -30,8 +30,8 @@ void backlog_watch(struct backlog *backlog);
 /* Take over the command's event and slot. */
 void backlog_add(struct backlog *backlog, struct pending command);
 
-/* Record the commands that have ended, and never wait. Unless `thorough`, stop where the rest have likely not. */
-void collect(struct backlog *backlog, bool thorough);
+/* Record the commands that have ended, with no wait for a device. Unless `thorough`, stop where the rest have
+ * likely not. */
 void collect_all(bool thorough);
 
 /* The last collection. Only the first call does anything, as the runtime may be gone by a later one. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "opencl/extensions.h"
 #include "spool/handles.h"
 
 static struct tk_handles queues;
@@ -19,6 +20,7 @@ static bool describe(const dispatch *next, cl_command_queue handle, struct queue
         !(queue->device = device_of(next, device)))
         return false;
     queue->id = tk_new_id();
+    queue->target = device;
     queue->in_order = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     tk_id device_id = queue->device->id;
     tk_append(TK_QUEUE, 0, &(union tk_record){.queue = {.id = queue->id, .device = device_id, .clock = device_id}});
@@ -26,7 +28,7 @@ static bool describe(const dispatch *next, cl_command_queue handle, struct queue
 }
 
 struct queue *queue_of(const dispatch *next, cl_command_queue handle) {
-    struct queue *queue = tk_handles_get(&queues, handle);
+    struct queue *queue = tk_handles_get_kept(&queues, handle);
     if (queue || !handle) return queue;
     struct queue *fresh = calloc(1, sizeof *fresh);
     if (fresh && describe(next, handle, fresh)) queue = tk_handles_add(&queues, handle, fresh);
@@ -37,7 +39,7 @@ struct queue *queue_of(const dispatch *next, cl_command_queue handle) {
 
 static cl_command_queue created(const dispatch *next, cl_command_queue handle, const struct request *request) {
     if (!handle) return NULL;
-    struct queue *queue = tk_handles_get(&queues, handle);
+    struct queue *queue = tk_handles_get_kept(&queues, handle);
     if (queue) describe(next, handle, queue);
     else queue = queue_of(next, handle);
     if (queue) queue->request = *request;
@@ -75,21 +77,32 @@ HOOK(cl_command_queue, clCreateCommandQueue, (cl_context context, cl_device_id d
     return created(next, handle ? handle : next->clCreateCommandQueue(context, device, flags, error), &request);
 }
 
-HOOK(cl_command_queue, clCreateCommandQueueWithProperties,
-     (cl_context context, cl_device_id device, const cl_ulong *properties, cl_int *error),
-     (context, device, properties, error)) {
+typedef cl_command_queue (*creator)(cl_context, cl_device_id, const cl_ulong *, cl_int *);
+
+static cl_command_queue create_with(const dispatch *next, creator create, cl_context context, cl_device_id device,
+                                    const cl_ulong *properties, cl_int *error) {
     struct request request = {0};
     cl_ulong forced[MAX_PROPERTIES + 2] = {0};
     cl_command_queue handle = NULL;
-    if (force_profiling(properties, &request, forced))
-        handle = next->clCreateCommandQueueWithProperties(context, device, forced, error);
+    if (force_profiling(properties, &request, forced)) handle = create(context, device, forced, error);
     request.hidden = handle;
-    if (!handle) handle = next->clCreateCommandQueueWithProperties(context, device, properties, error);
-    return created(next, handle, &request);
+    return created(next, handle ? handle : create(context, device, properties, error), &request);
+}
+
+HOOK(cl_command_queue, clCreateCommandQueueWithProperties,
+     (cl_context context, cl_device_id device, const cl_ulong *properties, cl_int *error),
+     (context, device, properties, error)) {
+    return create_with(next, next->clCreateCommandQueueWithProperties, context, device, properties, error);
+}
+
+EXTENSION(cl_command_queue, clCreateCommandQueueWithPropertiesKHR,
+          (cl_context context, cl_device_id device, const cl_ulong *properties, cl_int *error),
+          (context, device, properties, error)) {
+    return create_with(next, driver, context, device, properties, error);
 }
 
 static const struct request *hidden(cl_command_queue handle) {
-    const struct queue *queue = tk_handles_get(&queues, handle);
+    const struct queue *queue = tk_handles_get_kept(&queues, handle);
     return queue && queue->request.hidden ? &queue->request : NULL;
 }
 

@@ -12,6 +12,7 @@ enum { MAX_PROPERTIES = 32 };
 struct queue {
     tk_id id;
     struct device *device;
+    cl_device_id target; /* the device or sub-device that the program named */
     bool in_order;
     struct request {
         bool hidden; /* the program did not ask for profiling */

@@ -18,6 +18,7 @@ enum { CHUNK_RECORDS = 2048, CHUNK_BYTES = CHUNK_RECORDS * TK_RECORD_BYTES };
 struct tk_chunk {
     union tk_record *records;
     atomic_uint open; /* records not yet closed, the unreserved included */
+    _Alignas(void *) char scratch[CHUNK_RECORDS][TK_SCRATCH_BYTES];
 };
 
 uint32_t tk_generation = 1;
@@ -131,6 +132,8 @@ struct tk_slot tk_reserve(void) {
     pthread_mutex_unlock(&file.lock);
     return slot;
 }
+
+void *tk_scratch(struct tk_slot slot) { return slot.chunk->scratch[slot.record - slot.chunk->records]; }
 
 void tk_close(struct tk_slot slot) {
     if (atomic_fetch_sub_explicit(&slot.chunk->open, 1, memory_order_acq_rel) > 1) return;

@@ -9,10 +9,11 @@ struct tk_handle {
     struct tk_handle *next;
 };
 
+static uint64_t hash(const void *handle) { return (uintptr_t)handle * UINT64_C(0x9E3779B97F4A7C15) >> 32; }
+
 /* The link that leads to the handle's entry, or the empty one at which to add it. */
 static struct tk_handle **find(struct tk_handles *map, const void *handle) {
-    uint64_t hash = (uintptr_t)handle * UINT64_C(0x9E3779B97F4A7C15) >> 32;
-    struct tk_handle **link = &map->buckets[hash & (map->size - 1)];
+    struct tk_handle **link = &map->buckets[hash(handle) & (map->size - 1)];
     while (*link && (*link)->handle != handle) link = &(*link)->next;
     return link;
 }
@@ -39,6 +40,18 @@ void *tk_handles_get(struct tk_handles *map, const void *handle) {
     void *value = entry ? entry->value : NULL;
     pthread_mutex_unlock(&map->lock);
     return value;
+}
+
+void *tk_handles_get_kept(struct tk_handles *map, const void *handle) {
+    _Atomic(struct tk_handle *) *recent = &map->recent[hash(handle) % TK_RECENT_HANDLES];
+    struct tk_handle *entry = atomic_load_explicit(recent, memory_order_acquire);
+    if (entry && entry->handle == handle) return entry->value;
+    pthread_mutex_lock(&map->lock);
+    entry = map->size ? *find(map, handle) : NULL;
+    pthread_mutex_unlock(&map->lock);
+    if (!entry) return NULL;
+    atomic_store_explicit(recent, entry, memory_order_release);
+    return entry->value;
 }
 
 void *tk_handles_add(struct tk_handles *map, const void *handle, void *value) {

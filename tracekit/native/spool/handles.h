@@ -4,16 +4,23 @@
 #define TRACEKIT_HANDLES_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stddef.h>
+
+enum { TK_RECENT_HANDLES = 256 };
 
 struct tk_handles {
     pthread_mutex_t lock;
     struct tk_handle **buckets;
     size_t size, count;
+    _Atomic(struct tk_handle *) recent[TK_RECENT_HANDLES];
 };
 
 /* The handle's value, or NULL. */
 void *tk_handles_get(struct tk_handles *map, const void *handle);
+
+/* The same, mostly with no lock. Only for a map from which nothing is ever taken. */
+void *tk_handles_get_kept(struct tk_handles *map, const void *handle);
 
 /* Add a value unless the handle has one. Returns the one that it now has, or NULL if memory ran out. */
 void *tk_handles_add(struct tk_handles *map, const void *handle, void *value);

@@ -29,6 +29,10 @@ struct tk_slot {
 struct tk_slot tk_reserve(void);
 void tk_close(struct tk_slot slot);
 
+/* Memory for the collector's own notes on a slot, until it is closed. It is not zeroed, and not in the file. */
+enum { TK_SCRATCH_BYTES = 56 };
+void *tk_scratch(struct tk_slot slot);
+
 /* Make what has been stored in a record count. An event is published again at each phase. */
 static inline void tk_publish(struct tk_slot slot, enum tk_type type, enum tk_phase phase) {
     atomic_store_explicit(&slot.record->state, type | phase << 8, memory_order_release);

@@ -15,6 +15,7 @@ from tracekit.model.part import Severity
 from tracekit.model.part_writer import PartWriter
 from tracekit.model.quantities import format_duration
 from tracekit.progress import Advance
+from tracekit.readers.demangling import demangle
 from tracekit.readers.spool.clocks import Clock, Times
 from tracekit.readers.spool.places import Places
 from tracekit.readers.spool.records import BLOCKING, Direction, Phase, RecordFile, Records, Type, of_type
@@ -44,9 +45,11 @@ class Collected:
             self._learn(records)
         self._report(file.header)
 
-    def texts(self, ids: Ids) -> pa.DictionaryArray:
+    def texts(self, ids: Ids, *, symbols: bool = False) -> pa.DictionaryArray:
         distinct, places = np.unique(ids, return_inverse=True)
         texts = [self._string(id) or "(unnamed)" for id in distinct.tolist()]
+        if symbols:
+            texts = [demangle(text) for text in texts]
         return pa.DictionaryArray.from_arrays(places.astype(np.int32), pa.array(texts, pa.string()))
 
     def thread_tracks(self, tids: Ids) -> NDArray[np.int32]:

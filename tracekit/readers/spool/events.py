@@ -96,7 +96,7 @@ def _work(events: Records, file: Collected) -> dict[str, Any]:
     shape, work_items = _shape(events, kernel)
     return {
         "kind": _labels(events["kind"], _WORK_KINDS),
-        "name": file.texts(events["name"]),
+        "name": file.texts(events["name"], symbols=True),
         "track": file.queue_tracks(events["queue"]),
         "start_ns": np.where(timed, on_host("start_ns"), events["call_start_ns"]),
         "duration_ns": _where(timed, events["end_ns"] - events["start_ns"]),
