@@ -16,7 +16,7 @@ COLLECTOR_FLAGS = ["-pthread", "-Wl,-z,nodelete", "-ldl"]
 
 # A library's name, the folders of its sources, and its own flags.
 PORTABLE = {"scanner": (["scanner"], [])}
-LINUX = {"opencl": (["opencl", "spool"], COLLECTOR_FLAGS)}
+LINUX = {"opencl": (["opencl", "spool"], COLLECTOR_FLAGS), "ranges": (["ranges", "spool"], COLLECTOR_FLAGS)}
 
 
 def compile_library(name: str, folder: Path, extra_flags: list[str]) -> None:

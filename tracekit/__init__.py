@@ -4,13 +4,14 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tracekit.errors import TracekitError
+from tracekit.ranges import pause, range, resume
 
 if _TYPE_CHECKING:
     from tracekit.api.convert import convert
     from tracekit.api.record import record
     from tracekit.api.trace import Trace, open
 
-__all__ = ["Trace", "TracekitError", "convert", "open", "record"]
+__all__ = ["Trace", "TracekitError", "convert", "open", "pause", "range", "record", "resume"]
 
 # Importing DuckDB and Arrow takes a while, so each name is loaded when it is first used.
 _HOMES = {"Trace": "api.trace", "open": "api.trace", "convert": "api.convert", "record": "api.record"}

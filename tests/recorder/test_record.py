@@ -24,6 +24,7 @@ time.sleep(0.3)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hardware, "COLLECTORS", [])
+    monkeypatch.setattr(hardware, "LISTERS", [])
 
 
 def left(folder):
@@ -37,7 +38,7 @@ def test_streams_options_and_status_are_the_programs():
     assert rows("SELECT exit_status FROM inputs", "run.tk") == [(7,)]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_reaches_the_program_and_the_recording_is_finished(number, tmp_path):
     command = [*TRACEKIT, "record", "sh", "-c", "echo; exec sleep 60"]
     with subprocess.Popen(
@@ -87,6 +88,9 @@ def test_cpu_and_memory_of_a_descendant_add_up(capfd):
         ("touch ran", "old.tk", {}, "already exists"),
         ("touch ran", "absent/new.tk", {}, "cannot write"),
         ("touch ran", "notes.txt", {"force": True}, "ends in .tk"),
+        ("touch ran", "new.tk", {"device": 0}, "no device matches"),
+        ("touch ran", "new.tk", {"delay": "-1s"}, "cannot delay"),
+        ("touch ran", "new.tk", {"duration": "0"}, "cannot record for"),
         ("touch ran", "new.tk", {"interval": "0"}, "cannot sample"),
     ],
 )

@@ -37,6 +37,7 @@ def not_permitted(run):
 
 def test_samplers_start_first_and_fail_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "COLLECTORS", [])
+    monkeypatch.setattr(hardware, "LISTERS", [])
     monkeypatch.setattr(hardware, "SAMPLERS", [SlowToStart, Breaks, not_permitted, lambda run: None])
     recorded = tracekit.record("sleep 0.4", tmp_path / "run.tk")
     query = "SELECT pci_address, counter, avg(value), count(*) FROM samples JOIN devices USING (device) GROUP BY ALL"

@@ -6,8 +6,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tracekit.errors import MachineError, TracekitError
 from tracekit.model import recording
@@ -15,6 +17,9 @@ from tracekit.model.output import STANDARD_STREAM, StrPath, check_output, staged
 from tracekit.model.part import Diagnostic
 from tracekit.model.quantities import parse_duration
 from tracekit.readers.spool import import_spool
+
+if TYPE_CHECKING:
+    from tracekit.recorder.launchers import Rank
 
 _INTERVALS_NS = range(10_000, 3600 * 10**9 + 1)
 
@@ -26,30 +31,60 @@ class Recorded:
     path: Path
     exit_status: int
     diagnostics: list[Diagnostic]
+    # Under a launcher, where `path` is this rank's own recording.
+    rank: int | None = None
 
     def __fspath__(self) -> str:
         return str(self.path)
 
 
 def record(
-    command: str | Sequence[StrPath], output: StrPath = "run.tk", *, interval: str | int = "1ms", force: bool = False
+    command: str | Sequence[StrPath],
+    output: StrPath = "run.tk",
+    *,
+    device: str | int | Sequence[str | int] | None = None,
+    delay: str | int = 0,
+    duration: str | int | None = None,
+    interval: str | int = "1ms",
+    force: bool = False,
 ) -> Recorded:
     """Run `command`, a list of words or text to split into words, and record it even if it fails."""
     if sys.platform != "linux":
         raise MachineError("recording needs Linux", "record there; the recording can be read anywhere")
-    from tracekit.recorder import run_program
+    from tracekit.recorder import Choices, run_program
+    from tracekit.recorder.launchers import own_rank
+    from tracekit.recorder.program import undisturbed
 
-    words, path, interval_ns = _words(command), Path(output), parse_duration(interval)
-    if interval_ns not in _INTERVALS_NS:
-        raise TracekitError(f"cannot sample every {interval}", "give an interval from 10us to 1h")
-    spool = _new_spool(path, force)
+    words, path, rank = _words(command), Path(output), own_rank(os.environ)
+    selectors = [device] if isinstance(device, str | int) else device or ()
+    choices = Choices(_interval_ns(interval), selectors, *_window_ns(delay, duration), rank)
+    spool = _new_spool(path, rank, force)
     try:
-        status = run_program(words, spool, interval_ns)
+        status = run_program(words, spool, choices)
     except BaseException:
         if not any(spool.glob("*.records")):
             shutil.rmtree(spool, ignore_errors=True)
         raise
-    return Recorded(path, status, _finish(spool, path, force))
+    try:
+        with undisturbed():
+            return _finish(spool, path, rank, force, status)
+    except (TracekitError, KeyboardInterrupt) as error:
+        raise _kept(spool, error, status) from error
+
+
+def _interval_ns(interval: str | int) -> int:
+    if (nanoseconds := parse_duration(interval)) not in _INTERVALS_NS:
+        raise TracekitError(f"cannot sample every {interval}", "give an interval from 10us to 1h")
+    return nanoseconds
+
+
+def _window_ns(delay: str | int, duration: str | int | None) -> tuple[int, int | None]:
+    delay_ns, duration_ns = parse_duration(delay), None if duration is None else parse_duration(duration)
+    if delay_ns < 0:
+        raise TracekitError(f"cannot delay by {delay}", "give a time from the program's start, such as 2s")
+    if duration_ns is not None and duration_ns <= 0:
+        raise TracekitError(f"cannot record for {duration}", "give a duration above 0, such as 10s")
+    return delay_ns, duration_ns
 
 
 def _words(command: str | Sequence[StrPath]) -> list[str]:
@@ -62,28 +97,48 @@ def _words(command: str | Sequence[StrPath]) -> list[str]:
     return words
 
 
-def _new_spool(output: Path, force: bool) -> Path:
+def _new_spool(output: Path, rank: "Rank | None", force: bool) -> Path:
     """It lies beside the output, which proves that place writable, and is easy to find if we are killed."""
+    from tracekit.recorder import ranks
+
     if str(output) == STANDARD_STREAM or output.suffix != ".tk":
         hint = "write run.tk, and then other formats with: tracekit convert run.tk -o run.pftrace"
         raise TracekitError(f"{output}: a recording is a folder whose name ends in .tk", hint)
     try:
-        check_output(output, force)
-        return Path(tempfile.mkdtemp(prefix=f"{output.name}.", suffix=".spool", dir=output.resolve().parent))
+        if rank:
+            ranks.check_folder(output, rank, force)
+        else:
+            check_output(output, force)
+        prefix = f"{output.name}.rank-{rank.number}." if rank else f"{output.name}."
+        return Path(tempfile.mkdtemp(prefix=prefix, suffix=".spool", dir=output.resolve().parent))
     except OSError as error:
         hint = "check that its folder exists, is writable and has room"
         raise TracekitError(f"{output}: cannot write: {error.strerror}", hint) from error
 
 
-def _finish(spool: Path, output: Path, force: bool) -> list[Diagnostic]:
-    try:
-        with staged(output, force) as folder:
-            folder.mkdir()
-            part = import_spool(spool, output.name, recording.part_folder(folder, 0))
-            recording.write_manifest(folder, [part])
-            diagnostics = recording.diagnostics(part)
-    except TracekitError as error:
-        hint = f"the run is kept; finish it with: tracekit convert {shlex.quote(str(spool))} -o OTHER.tk"
-        raise TracekitError(error.message, hint) from error
+def _finish(spool: Path, output: Path, rank: "Rank | None", force: bool, status: int) -> Recorded:
+    from tracekit.recorder import ranks
+
+    path = ranks.rank_path(output, rank.number) if rank else output
+    if rank:
+        # If this fails, so does the next step, which says why.
+        with suppress(OSError):
+            output.mkdir(exist_ok=True)
+    with staged(path, force) as folder:
+        folder.mkdir()
+        part = import_spool(spool, path.name, recording.part_folder(folder, 0))
+        recording.write_manifest(folder, [part])
+        diagnostics = recording.diagnostics(part)
+    if rank and force:
+        ranks.remove_earlier_run(output, rank)
     shutil.rmtree(spool, ignore_errors=True)
-    return diagnostics
+    return Recorded(path, status, diagnostics, rank.number if rank else None)
+
+
+def _kept(spool: Path, cause: BaseException, status: int) -> TracekitError:
+    message = cause.message if isinstance(cause, TracekitError) else "interrupted while writing the recording"
+    hint = f"the run is kept; finish it with: tracekit convert {shlex.quote(str(spool))} -o OTHER.tk"
+    error = TracekitError(message, hint)
+    # Our failure must not hide the program's.
+    error.exit_status = status or error.exit_status
+    return error

@@ -1,11 +1,25 @@
 import shlex
+import sys
 from collections.abc import Sequence
-from typing import Annotated
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tracekit import native
 from tracekit.cli import messages, options
+from tracekit.errors import TracekitError
 from tracekit.model.part import Diagnostic
+
+if TYPE_CHECKING:
+    from tracekit.api.record import Recorded
+
+_NAME_WIDTH = 70
+# Not the kernels report, whose counter fit would hold up the program's caller.
+_TOP_KERNELS = """
+    SELECT name, count(*) AS calls, sum(duration_ns)::BIGINT AS total_ns, total_ns / sum(total_ns) OVER () AS share
+    FROM kernels GROUP BY name HAVING total_ns > 0 ORDER BY total_ns DESC, name LIMIT 5"""
 
 
 def record(
@@ -13,10 +27,18 @@ def record(
         list[str] | None, typer.Argument(metavar="COMMAND", help="The program and its arguments.")
     ] = None,
     output: Annotated[str, typer.Option("-o", "--output", metavar="OUT", help="The recording to write.")] = "run.tk",
+    device: options.Device = None,
+    delay: Annotated[str, typer.Option(metavar="TIME", help="Begin this long after the program starts.")] = "0s",
+    duration: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Record for this long. The program runs on afterwards.")
+    ] = None,
     interval: Annotated[
         str, typer.Option(metavar="TIME", help="Sample this often, or as often as each source allows.")
     ] = "1ms",
     force: options.Force = False,
+    include_dir: Annotated[
+        bool, typer.Option("--include-dir", help="Print the folder of tracekit.h, for ranges in C and C++, and exit.")
+    ] = False,
 ) -> None:
     """Run an unmodified program, record its GPU work, and exit with its status.
 
@@ -24,12 +46,20 @@ def record(
     Examples:
       tracekit record -- python app.py
       tracekit record -o blur.tk --force -- ./blur photo.png
+      tracekit record --device 1 --delay 30s --duration 5s -- python train.py
+      mpirun -n 4 tracekit record -o run.tk -- ./app
     """
+    if include_dir:
+        print(Path(native.__file__).parent / "ranges")
+        return
     from tracekit.api.record import record
 
-    recorded = record(command or [], output, interval=interval, force=force)
-    explain(recorded.diagnostics)
-    messages.say("recorded", f"{output}; next: tracekit report kernels {shlex.quote(output)}")
+    recorded = record(
+        command or [], output, device=device, delay=delay, duration=duration, interval=interval, force=force
+    )
+    # The recording is whole, so nothing that goes wrong here may change the status.
+    with suppress(OSError, TracekitError):
+        _summarise(recorded, output)
     raise typer.Exit(recorded.exit_status)
 
 
@@ -39,3 +69,32 @@ def explain(diagnostics: Sequence[Diagnostic]) -> None:
         if diagnostic.severity == "info":
             messages.say("note", diagnostic.message)
     messages.warn(diagnostics)
+
+
+def _summarise(recorded: "Recorded", output: str) -> None:
+    if recorded.rank:
+        messages.warn(recorded.diagnostics)
+        return
+    explain(recorded.diagnostics)
+    messages.say("recorded", output if recorded.rank is None else f"{output}; the kernels below are rank 0's")
+    quoted = shlex.quote(output)
+    if _print_top_kernels(recorded):
+        messages.say("next", f"tracekit report kernels {quoted}")
+    messages.say("next", f"tracekit convert {quoted} -o {shlex.quote(str(Path(output).with_suffix('.pftrace')))}")
+
+
+def _print_top_kernels(recorded: "Recorded") -> bool:
+    from tracekit.api.trace import Trace
+    from tracekit.model.quantities import format_duration
+    from tracekit.writers.text import printable
+
+    with Trace(recorded) as trace:
+        kernels = trace.sql(_TOP_KERNELS).to_pylist()
+    if kernels:
+        print(f"{'share':>8} {'total':>9} {'calls':>10}  kernel", file=sys.stderr)
+    for kernel in kernels:
+        name = printable(kernel["name"])
+        name = name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 1] + "…"
+        share, total = f"{kernel['share']:.1%}", format_duration(kernel["total_ns"])
+        print(f"{share:>8} {total:>9} {kernel['calls']:>10,}  {name}", file=sys.stderr)
+    return bool(kernels)

@@ -1,35 +1,38 @@
-"""Loads our layer into OpenCL programs, and gives them a CPU device where the machine has none."""
+"""Lists OpenCL's devices, loads our layer into programs, and gives them a CPU device where the machine has none."""
 
 import importlib.metadata
+import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from tracekit.hardware.protocols import Run
+from tracekit.hardware.protocols import Device, Run
 from tracekit.native import library_path
 
 _PROBE_SECONDS = 30
-_PROBE = """
-import pyopencl as cl
-try:
-    print(any(platform.get_devices() for platform in cl.get_platforms()))
-except cl.LogicError as error:
-    print(error.code != cl.status_code.PLATFORM_NOT_FOUND_KHR)
-"""
+_CPU_RUNTIME = "cpu-runtime"
+
+
+def list_devices(environment: Mapping[str, str]) -> list[Device]:
+    found, whole = _probe(environment, ("opencl",))
+    runtime = cpu_runtime()
+    # In doubt, the machine's own platforms are left in place.
+    if found or not whole or not runtime:
+        return found
+    with tempfile.TemporaryDirectory(prefix="tracekit-") as folder:
+        return _probe({**environment, **_offer(runtime, Path(folder))}, ("opencl", _CPU_RUNTIME))[0]
 
 
 def environment(run: Run, inherited: Mapping[str, str]) -> dict[str, str]:
     layers = [*inherited.get("OPENCL_LAYERS", "").split(os.pathsep), str(library_path("opencl"))]
     variables = {"OPENCL_LAYERS": os.pathsep.join(dict.fromkeys(filter(None, layers)))}
     runtime = cpu_runtime()
-    if runtime and _has_no_device(inherited):
-        # The package's own .icd file names a path on the machine that built it.
-        vendors = run.folder / "vendors"
-        vendors.mkdir()
-        (vendors / "cpu-runtime.icd").write_bytes(os.fsencode(runtime) + b"\n")
-        variables["OCL_ICD_VENDORS"] = f"{vendors}/"
+    if runtime and any(_CPU_RUNTIME in device.sources for device in run.all_devices):
+        variables |= _offer(runtime, run.folder)
         message = "this machine offers no OpenCL device, so OpenCL runs on the CPU, through the cpu-runtime extra"
         run.sink.diagnose("info", "cpu_runtime", message)
     return variables
@@ -44,14 +47,23 @@ def cpu_runtime() -> Path | None:
     return next((Path(file.locate()).resolve() for file in files if file.name == "libintelocl.so"), None)
 
 
-def _has_no_device(inherited: Mapping[str, str]) -> bool:
-    """Asked in another process, since drivers can crash or hang. In doubt, the machine's own are left in place."""
-    variables = {name: value for name, value in inherited.items() if name != "OPENCL_LAYERS"}
-    command = [sys.executable, "-P", "-c", _PROBE]
+def _offer(runtime: Path, folder: Path) -> dict[str, str]:
+    """The package's own .icd file names a path on the machine that built it."""
+    vendors = folder / "vendors"
+    vendors.mkdir()
+    (vendors / "cpu-runtime.icd").write_bytes(os.fsencode(runtime) + b"\n")
+    return {"OCL_ICD_VENDORS": f"{vendors}/"}
+
+
+def _probe(environment: Mapping[str, str], sources: tuple[str, ...]) -> tuple[list[Device], bool]:
+    """The devices, and whether those are all."""
+    variables = {name: value for name, value in environment.items() if name != "OPENCL_LAYERS"}
+    command = [sys.executable, "-P", str(Path(__file__).with_name("opencl_devices.py"))]
     try:
         done = subprocess.run(
             command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return False
-    return b"False" in done.stdout.splitlines()
+        return [], False
+    described = re.findall(rb"^device (\{.*\})$", done.stdout, re.MULTILINE)
+    return [Device(**json.loads(facts), sources=sources) for facts in described], done.returncode == 0

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tracekit.hardware.causes import loaded_libraries
 from tracekit.hardware.protocols import Run
 
 # The kernel adds up a running thread's CPU time once a tick, which is 1 to 10 ms. Shorter samples would be noise.
 SHORTEST_PERIOD_NS = 50_000_000
+_EARLY_POLLS = 20
 
 
 class _Status(NamedTuple):
@@ -34,6 +36,7 @@ class _Process:
     start: _Reading
     end: _Reading
     name: str | None = None
+    polls: int = 0
 
 
 class ProcessSampler:
@@ -73,6 +76,10 @@ class ProcessSampler:
         if status.name != process.name:
             process.name = status.name
             self._run.sink.process(pid, status.name)
+        process.polls += 1
+        # Reading a process's map holds up its own mmap calls, so after its start that is done seldom.
+        if process.polls <= _EARLY_POLLS or process.polls % _EARLY_POLLS == 0:
+            self._run.libraries |= loaded_libraries(pid)
         shorter_ns = min(process.end.time_ns - process.start.time_ns, now - process.end.time_ns)
         if shorter_ns >= SHORTEST_PERIOD_NS * 0.8:
             self._deliver(pid, process)

@@ -1,7 +1,7 @@
 """What collectors and samplers are given, and what they offer. Every time is CLOCK_MONOTONIC, in nanoseconds."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -16,10 +16,23 @@ class Device:
 
     pci_address: str | None = None
     uuid: str | None = None
+    # Its place in the machine's list, which `hardware.list_devices` gives it.
     index: int | None = None
     name: str | None = None
     vendor: str | None = None
     type: str | None = "gpu"
+    # Its place within its own platform, which tells apart devices with one name and no address.
+    ordinal: int | None = None
+    # What listed it, such as "opencl".
+    sources: tuple[str, ...] = ()
+
+
+class Lister(Protocol):
+    def __call__(self, environment: Mapping[str, str], /) -> Sequence[Device]:
+        """The devices that one API offers a program with this environment; none if the API is absent.
+
+        A driver can crash, hang, print or set variables that the program would inherit, so ask it in another process.
+        """
 
 
 class Sink(Protocol):
@@ -49,6 +62,11 @@ class Run:
     interval_ns: int
     # The traced program, once it has started.
     pid: int | None = None
+    # Those to sample, which are all unless the user chose some.
+    devices: Sequence[Device] = ()
+    all_devices: Sequence[Device] = ()
+    # The GPU APIs' libraries that the program was seen to load.
+    libraries: set[Path] = field(default_factory=set)
 
 
 class Collector(Protocol):

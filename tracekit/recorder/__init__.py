@@ -1,26 +1,66 @@
 """Runs a program with the collectors inside it and the samplers beside it, all writing to one spool."""
 
 import os
+import struct
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from tracekit import hardware
+from tracekit.hardware.causes import causes, linked_libraries
 from tracekit.hardware.protocols import Run
+from tracekit.model.devices import select
+from tracekit.native import library_path
 from tracekit.recorder.journal import Journal
+from tracekit.recorder.launchers import OTHER_HOSTS, Rank, remote_launcher
 from tracekit.recorder.program import Program
 from tracekit.recorder.sampling import sampling
 
+_NEVER_NS = 2**63 - 1
 
-def run_program(command: Sequence[str], spool: Path, interval_ns: int) -> int:
+
+@dataclass(frozen=True)
+class Choices:
+    interval_ns: int
+    devices: Sequence[str | int] = ()
+    delay_ns: int = 0
+    duration_ns: int | None = None
+    rank: Rank | None = None
+
+
+def run_program(command: Sequence[str], spool: Path, choices: Choices) -> int:
     """Fill the empty folder `spool`, and give the program's exit status."""
-    with Journal(spool, command) as journal:
-        run = Run(journal, spool, interval_ns)
-        environment = {**os.environ, "TRACEKIT_SPOOL": str(spool)}
-        for collector in hardware.COLLECTORS:
-            environment.update(collector(run, environment))
+    listed = hardware.list_devices(os.environ)
+    chosen = select(listed, choices.devices) if choices.devices else listed
+    with Journal(spool, command, choices.rank) as journal:
+        journal.devices(listed, chosen if choices.devices else None)
+        if launcher := remote_launcher(command, os.environ):
+            journal.diagnose("warning", "other_hosts", OTHER_HOSTS.format(launcher=launcher))
+        run = Run(journal, spool, choices.interval_ns, devices=chosen, all_devices=listed)
         # The samplers stop first, so their last poll still finds the ended program's totals.
-        with Program(command, environment) as program, sampling(run, hardware.SAMPLERS):
+        with Program(command, _environment(run)) as program, sampling(run, hardware.SAMPLERS):
+            _write_control(spool, choices)
             run.pid = program.start()
             status = program.wait()
+        run.libraries |= set() if run.libraries else linked_libraries(command[0])
+        for cause in causes(run):
+            journal.cause(cause)
         journal.finish(status)
     return status
+
+
+def _environment(run: Run) -> dict[str, str]:
+    environment = {**os.environ, "TRACEKIT_SPOOL": str(run.folder), "TRACEKIT_RANGES": str(library_path("ranges"))}
+    for collector in hardware.COLLECTORS:
+        environment.update(collector(run, environment))
+    return environment
+
+
+def _write_control(spool: Path, choices: Choices) -> None:
+    """The layout is that of native/spool/control.h. The delay counts from now."""
+    from_ns = until_ns = 0
+    if choices.delay_ns or choices.duration_ns:
+        from_ns = choices.delay_ns and min(time.monotonic_ns() + choices.delay_ns, _NEVER_NS)
+        until_ns = min((from_ns or time.monotonic_ns()) + (choices.duration_ns or _NEVER_NS), _NEVER_NS)
+    (spool / "control").write_bytes(struct.pack("<qqII", from_ns, until_ns, 0, 0))

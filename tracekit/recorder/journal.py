@@ -14,8 +14,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tracekit.hardware.causes import Cause
 from tracekit.hardware.protocols import Device
 from tracekit.model.part import Severity
+from tracekit.recorder.launchers import Rank
 
 _VERSION = 1
 # Samples wait this long to share a line, which bounds both our memory and what a kill can lose.
@@ -31,14 +33,15 @@ class _Series(NamedTuple):
 class Journal:
     """A `Sink`. If the disk fills, it stops writing and the run goes on."""
 
-    def __init__(self, spool: Path, command: Sequence[str] | None) -> None:
+    def __init__(self, spool: Path, command: Sequence[str] | None, rank: Rank | None = None) -> None:
         self._file = (spool / "journal.jsonl").open("xb", buffering=0)
         self._lock = threading.RLock()
         self._held: dict[_Series, list[list[NDArray[Any]]]] = defaultdict(list)
         self._flushed = time.monotonic()
         self._error: OSError | None = None
         origin_ns = time.time_ns() - time.monotonic_ns()
-        self._write("tracekit-spool", version=_VERSION, command=command, host=socket.gethostname(), origin_ns=origin_ns)
+        place = {"host": socket.gethostname(), **({"rank": rank.number, "ranks": rank.size} if rank else {})}
+        self._write("tracekit-spool", version=_VERSION, command=command, origin_ns=origin_ns, **place)
         if self._error:
             self._file.close()
             raise self._error
@@ -61,6 +64,13 @@ class Journal:
             if time.monotonic() - self._flushed >= _HOLD_SECONDS:
                 self._flush()
 
+    def devices(self, listed: Sequence[Device], chosen: Sequence[Device] | None) -> None:
+        indices = None if chosen is None else [device.index for device in chosen]
+        self._write("devices", listed=list(map(_described, listed)), chosen=indices)
+
+    def cause(self, cause: Cause) -> None:
+        self._write("cause", **cause._asdict())
+
     def process(self, pid: int, name: str) -> None:
         self._write("process", pid=pid, name=name)
 
@@ -82,7 +92,7 @@ class Journal:
         with self._lock:
             for series, batches in self._held.items():
                 start_ns, end_ns, *values = map(_encoded, zip(*batches, strict=True))
-                device = series.device and dataclasses.asdict(series.device)
+                device = series.device and _described(series.device)
                 columns = dict(zip(series.names, values, strict=True))
                 self._write("samples", device=device, pid=series.pid, start_ns=start_ns, end_ns=end_ns, columns=columns)
             self._held.clear()
@@ -96,6 +106,10 @@ class Journal:
                     line = line[self._file.write(line) :]
             except OSError as error:
                 self._error = error
+
+
+def _described(device: Device) -> dict[str, Any]:
+    return {name: value for name, value in dataclasses.asdict(device).items() if name != "sources"}
 
 
 def _encoded(pieces: Sequence[NDArray[Any]]) -> str:

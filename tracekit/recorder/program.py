@@ -6,8 +6,8 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import FrameType
 from typing import Self
@@ -15,7 +15,7 @@ from typing import Self
 from tracekit.errors import TracekitError
 
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
-_PASSED_ON = (*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP)
+_PASSED_ON = (*_FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 
 class Program:
@@ -67,6 +67,17 @@ class Program:
             self._early_signals.append(number)
         elif number not in _FROM_KEYBOARD or not _in_foreground():
             os.kill(self._process.pid, number)
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """A launcher ends every rank once one has failed, and that must not stop a recording from being finished."""
+    with ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in set(_PASSED_ON) - set(_FROM_KEYBOARD):
+                if signal.getsignal(number) is not None:
+                    handlers.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
+        yield
 
 
 def _in_foreground() -> bool:

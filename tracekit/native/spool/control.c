@@ -7,9 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+static char path[PATH_MAX];
 static struct tk_control whole_run;
 struct tk_control *tk_control = &whole_run;
 
@@ -22,7 +24,6 @@ static void map_file(int fd) {
 
 __attribute__((constructor)) static void map_control(void) {
     const char *folder = secure_getenv("TRACEKIT_SPOOL");
-    char path[PATH_MAX];
     if (!folder || snprintf(path, sizeof path, "%s/control", folder) >= PATH_MAX) return;
     int saved = errno, fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     if (fd >= 0) {
@@ -30,4 +31,23 @@ __attribute__((constructor)) static void map_control(void) {
         close(fd);
     }
     errno = saved;
+}
+
+static void log_change(int64_t entry) {
+    struct rlimit limit;
+    struct stat file;
+    int saved = errno, fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
+    /* Writing past the limit would raise SIGXFSZ in the program. */
+    bool room = fd >= 0 && !fstat(fd, &file) && !getrlimit(RLIMIT_FSIZE, &limit) &&
+                file.st_size + sizeof entry <= limit.rlim_cur;
+    if (!room || write(fd, &entry, sizeof entry) != sizeof entry)
+        tk_diagnose(TK_WARNING, "pause_lost", "a pause or resume could not be logged, so samples may not follow it", 1);
+    if (fd >= 0) close(fd);
+    errno = saved;
+}
+
+void tk_set_paused(bool paused) {
+    if (atomic_exchange(&tk_control->paused, paused) == paused || tk_control == &whole_run) return;
+    if (!paused) tk_control->resumes++;
+    log_change(paused ? -tk_now() : tk_now());
 }

@@ -6,7 +6,7 @@
 
 struct tk_control {
     int64_t from_ns, until_ns; /* on the host's clock; both 0 for the whole run */
-    _Atomic uint64_t paused;
+    _Atomic uint32_t paused, resumes;
 };
 
 /* Never NULL: with no file it points at one that wants everything. */
@@ -19,5 +19,8 @@ static inline bool tk_wanted(void) {
     int64_t now = tk_now();
     return tk_control->from_ns <= now && now < tk_control->until_ns;
 }
+
+/* Pause or resume the whole run. Each change is logged at the file's end, so that samples can be cut to match. */
+void tk_set_paused(bool paused);
 
 #endif

@@ -1,11 +1,15 @@
 """The folder that a recorder fills, whether or not the recorder lived to finish it. See formats/spool.md."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tracekit import progress
 from tracekit.errors import TracekitError
 from tracekit.model.part import Part, PartInfo
 from tracekit.model.part_writer import PartWriter
+
+if TYPE_CHECKING:
+    from tracekit.readers.spool.choices import Choices
 
 JOURNAL = "journal.jsonl"
 
@@ -19,9 +23,10 @@ def is_spool(path: Path) -> bool:
 
 def import_spool(path: Path, name: str, folder: Path) -> Part:
     """Read a spool into a new part in `folder`."""
+    from tracekit.readers.spool.choices import Choices
     from tracekit.readers.spool.collected import Collected
     from tracekit.readers.spool.events import EventWriter
-    from tracekit.readers.spool.journal import read_journal
+    from tracekit.readers.spool.journal import read_journal, read_samples
     from tracekit.readers.spool.places import Places
     from tracekit.readers.spool.records import RecordFile
 
@@ -32,25 +37,37 @@ def import_spool(path: Path, name: str, folder: Path) -> Part:
         places = Places(part)
         events = EventWriter(part)
         try:
-            read_journal(path / JOURNAL, part, places)
+            causes = read_journal(path / JOURNAL, part, places)
+            choices, apis = Choices(path / "control", places), set()
             for file in files:
                 if file.header is None:
                     part.diagnose("error", "records_lost", _NOT_BEGUN)
                     continue
                 collected = Collected(file, part, places, advance)
+                apis.add(collected.api)
                 for records in file.batches(advance):
-                    events.write(records, collected)
+                    events.write(choices.chosen_events(records, collected), collected)
+            read_samples(path / JOURNAL, part, places, choices)
         except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
             raise TracekitError(f"{name}: damaged spool: {error!r}", "record the program again") from error
         places.finish()
         if not events.work_count and part.info.command and all(file.header is not None for file in files):
-            part.diagnose("warning", "no_device_work", _NO_WORK if files else _NO_COLLECTOR)
+            cause = _why_empty(choices, causes, apis)
+            part.diagnose("warning", "no_device_work", f"no device work was recorded: {cause}")
     return part.part
 
 
+def _why_empty(choices: "Choices", causes: list[dict[str, Any]], apis: set[str]) -> str:
+    attached = apis - {_RANGES_API}
+    if choices.left_out:
+        return "the program worked only on devices that --device left out; choose another, or record them all"
+    if attached and not choices.whole_run:
+        return "nothing was launched while recording was on; check --delay, --duration and the program's pauses"
+    holding = (str(cause["message"]) for cause in causes if cause["unless"] not in apis)
+    return next(holding, _NO_WORK if attached else _NO_COLLECTOR)
+
+
+_RANGES_API = "tracekit"
 _NOT_BEGUN = "a process could not begin its file in the spool, so its work is missing; check the disk and `ulimit -f`"
 _NO_WORK = "the program loaded a GPU API, but launched no kernel and made no copy; check that it found a device"
-_NO_COLLECTOR = (
-    "no device work was recorded: the program made no OpenCL call, found no OpenCL platform,"
-    " or uses a loader without layers (ocl-icd has them from 2.3)"
-)
+_NO_COLLECTOR = "the program had made no OpenCL call, or its OpenCL loader has no layer support"

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,32 +14,50 @@ from numpy.typing import NDArray
 from tracekit.errors import TracekitError
 from tracekit.model.part_writer import PartWriter
 from tracekit.model.vocabulary import write_samples
+from tracekit.readers.spool.choices import Choices
 from tracekit.readers.spool.places import Places
 from tracekit.readers.spool.records import VERSION
 
 _HELD_BYTES = 8 << 20
+_SAMPLES = re.compile(rb'\{"entry": ?"samples"')
 
 
-def read_journal(path: Path, part: PartWriter, places: Places) -> None:
-    samples, ended = _Samples(part, places), False
-    with path.open("rb") as file:
-        # A line with no end was cut short by a kill or a full disk.
-        for entry in (json.loads(line) for line in file if line.endswith(b"\n")):
-            match entry["entry"]:
-                case "tracekit-spool":
-                    _describe_run(path, entry, part)
-                case "samples":
-                    samples.add(entry)
-                case "process":
-                    places.process_names[entry["pid"]] = entry["name"]
-                case "diagnostic":
-                    part.diagnose(entry["severity"], entry["code"], entry["message"], entry["count"])
-                case "end":
-                    part.info.exit_status, ended = entry["exit_status"], True
-    samples.flush()
+def read_journal(path: Path, part: PartWriter, places: Places) -> list[dict[str, Any]]:
+    """Read all but the samples, and give the causes that would explain an empty recording."""
+    causes, ended = [], False
+    for entry in _entries(path, samples=False):
+        match entry["entry"]:
+            case "tracekit-spool":
+                _describe_run(path, entry, part)
+            case "devices":
+                places.list_devices(entry["listed"], entry["chosen"])
+            case "process":
+                places.process_names[entry["pid"]] = entry["name"]
+            case "diagnostic":
+                part.diagnose(entry["severity"], entry["code"], entry["message"], entry["count"])
+            case "cause":
+                causes.append(entry)
+            case "end":
+                part.info.exit_status, ended = entry["exit_status"], True
     if not ended:
         message = "the recorder was killed, ran out of disk or still runs; what it had written is kept"
         part.diagnose("warning", "spool_unfinished", message)
+    return causes
+
+
+def read_samples(path: Path, part: PartWriter, places: Places, choices: Choices) -> None:
+    samples = _Samples(part, places, choices)
+    for entry in _entries(path, samples=True):
+        samples.add(entry)
+    samples.flush()
+
+
+def _entries(path: Path, samples: bool) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as file:
+        for line in file:
+            # A line with no end was cut short by a kill or a full disk.
+            if line.endswith(b"\n") and bool(_SAMPLES.match(line)) == samples:
+                yield json.loads(line)
 
 
 def _describe_run(path: Path, entry: dict[str, Any], part: PartWriter) -> None:
@@ -46,6 +66,8 @@ def _describe_run(path: Path, entry: dict[str, Any], part: PartWriter) -> None:
         raise TracekitError(message, "upgrade tracekit")
     info = part.info
     info.host, info.rank, info.origin_ns = entry["host"], entry.get("rank"), entry["origin_ns"]
+    if entry.get("ranks"):
+        info.metadata["ranks"] = entry["ranks"]
     # An argument need not be UTF-8, and Arrow's text must be.
     info.command = entry["command"] and [word.encode(errors="replace").decode() for word in entry["command"]]
 
@@ -53,8 +75,8 @@ def _describe_run(path: Path, entry: dict[str, Any], part: PartWriter) -> None:
 class _Samples:
     """Joins the journal's many small batches into few large ones."""
 
-    def __init__(self, part: PartWriter, places: Places) -> None:
-        self._part, self._places = part, places
+    def __init__(self, part: PartWriter, places: Places, choices: Choices) -> None:
+        self._part, self._places, self._choices = part, places, choices
         self._held: dict[tuple[str, ...], list[list[NDArray[Any]]]] = defaultdict(list)
         self._bytes = 0
 
@@ -63,7 +85,8 @@ class _Samples:
         number = self._places.device(**entry["device"]) if entry["device"] else entry["pid"]
         start_ns, end_ns = _decoded(entry["start_ns"], "<i8"), _decoded(entry["end_ns"], "<i8")
         values = [_decoded(text, "<f8") for text in entry["columns"].values()]
-        batch = [np.full(len(start_ns), number), start_ns, end_ns, *values]
+        wanted = self._choices.wanted_samples(start_ns, end_ns, number if entry["device"] else None)
+        batch = [column[wanted] for column in (np.full(len(start_ns), number), start_ns, end_ns, *values)]
         self._held[owner, *entry["columns"]].append(batch)
         self._bytes += sum(column.nbytes for column in batch)
         if self._bytes >= _HELD_BYTES:

@@ -1,5 +1,6 @@
 """The devices and tracks of a spool's part, which all of its processes share."""
 
+import itertools
 from collections import Counter
 from typing import Any
 
@@ -7,6 +8,8 @@ from tracekit.model.devices import pci_address
 from tracekit.model.part_writer import PartWriter
 
 _ADDRESSES = ("pci_address", "uuid")
+# The track of a queue whose device the user left out.
+NOT_CHOSEN = -1
 
 
 class Places:
@@ -17,12 +20,24 @@ class Places:
         self._threads: dict[tuple[int, int], int] = {}
         self._queues: Counter[int] = Counter()
         self.process_names: dict[int, str] = {}
+        self._listed: list[dict[str, Any]] = []
+        self._chosen: list[int] | None = None
+
+    def list_devices(self, listed: list[dict[str, Any]], chosen: list[int] | None) -> None:
+        """The machine's numbered list, and the indices that the user chose from it."""
+        self._listed, self._chosen = list(map(_stated, listed)), chosen
+
+    @property
+    def all_chosen(self) -> bool:
+        return self._chosen is None
 
     def device(self, **facts: Any) -> int:
         """The id of a device. What was first said of it stands, and later sightings fill the gaps."""
-        facts["pci_address"] = pci_address(facts.get("pci_address") or "")
-        facts["uuid"] = (facts.get("uuid") or "").lower().removeprefix("gpu-")
-        facts = {name: value for name, value in facts.items() if value not in (None, "")}
+        facts = _stated(facts)
+        if self._listed:
+            # A collector knows only a device's place within its platform.
+            facts = _stated({"ordinal": facts.pop("index", None)} | facts)
+            facts |= next((listed for listed in self._listed if _same_device(listed, facts)), {})
         for number, known in enumerate(self._devices):
             if _same_device(known, facts):
                 self._devices[number] = facts | known
@@ -37,24 +52,46 @@ class Places:
 
     def queue(self, pid: int, device: int) -> int:
         """The track of a new queue. A device's queues are numbered across processes."""
+        if not self._is_chosen(device):
+            return NOT_CHOSEN
         self._queues[device] += 1
         return self._track(kind="queue", pid=pid, device=device, queue=self._queues[device] - 1)
+
+    def device_of(self, track: int) -> int:
+        return int(self._tracks[track]["device"])
 
     def finish(self) -> None:
         for pid in sorted(self.process_names.keys() - {track["pid"] for track in self._tracks}):
             self._track(kind="process", pid=pid)
         for number, track in enumerate(self._tracks):
             self._part.add("tracks", id=number, process_name=self.process_names.get(track["pid"]), **track)
+        # The program can see devices that we did not, if it changes its own environment.
+        unlisted = itertools.count(len(self._listed))
         for number, device in enumerate(self._devices):
-            self._part.add("devices", id=number, **device)
+            device.pop("ordinal", None)
+            if self._listed and "index" not in device:
+                device["index"] = next(unlisted)
+            if self._is_chosen(number):
+                self._part.add("devices", id=number, **device)
+
+    def _is_chosen(self, device: int) -> bool:
+        return self._chosen is None or self._devices[device].get("index") in self._chosen
 
     def _track(self, **track: Any) -> int:
         self._tracks.append(track)
         return len(self._tracks) - 1
 
 
+def _stated(facts: dict[str, Any]) -> dict[str, Any]:
+    address, uuid = (facts.get(name) or "" for name in _ADDRESSES)
+    facts = facts | {"pci_address": pci_address(address), "uuid": uuid.lower().removeprefix("gpu-")}
+    return {name: value for name, value in facts.items() if value not in (None, "")}
+
+
 def _same_device(one: dict[str, Any], other: dict[str, Any]) -> bool:
     for address in _ADDRESSES:
         if address in one and address in other:
             return bool(one[address] == other[address])
+    if "ordinal" in one and "ordinal" in other:
+        return all(one.get(name) == other.get(name) for name in ("name", "ordinal"))
     return one == other

@@ -1,0 +1,63 @@
+"""One numbered list of the machine's devices, however many APIs see each, and a lock for each."""
+
+import dataclasses
+import fcntl
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from tracekit.errors import MachineError
+from tracekit.hardware.protocols import Device
+from tracekit.model.devices import pci_address
+
+# Not TMPDIR, which launchers can set apart for each rank.
+LOCKS = Path("/tmp")
+
+
+def merged(sightings: Iterable[Device]) -> list[Device]:
+    """GPUs come first, by PCI address, so that a device's index does not depend on which API lists it."""
+    devices: list[Device] = []
+    for sighting in map(_normal, sightings):
+        place = next((place for place, known in enumerate(devices) if _same(known, sighting)), None)
+        if place is None:
+            devices.append(sighting)
+        else:
+            devices[place] = _joined(devices[place], sighting)
+    devices.sort(key=lambda device: (device.type != "gpu", not device.pci_address, device.pci_address or ""))
+    return [dataclasses.replace(device, index=index) for index, device in enumerate(devices)]
+
+
+@contextmanager
+def claim(device: Device) -> Iterator[bool]:
+    """Whether this block holds the device, among this user's recorders on this host. It never waits."""
+    folder = LOCKS / f"tracekit-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise MachineError(f"{folder} belongs to another user", "ask for it to be removed")
+    name = quote(device.pci_address or device.uuid or f"{device.name}-{device.ordinal}", safe="")
+    with (folder / f"{name}.lock").open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = True
+        except BlockingIOError:
+            held = False
+        yield held
+
+
+def _normal(device: Device) -> Device:
+    uuid = device.uuid and device.uuid.lower().removeprefix("gpu-")
+    return dataclasses.replace(device, pci_address=pci_address(device.pci_address or ""), uuid=uuid)
+
+
+def _same(one: Device, other: Device) -> bool:
+    if one.pci_address and other.pci_address:
+        return one.pci_address == other.pci_address
+    return bool(one.uuid) and one.uuid == other.uuid
+
+
+def _joined(first: Device, later: Device) -> Device:
+    known = {name: value for name, value in dataclasses.asdict(first).items() if value is not None}
+    known["sources"] = tuple(dict.fromkeys(first.sources + later.sources))
+    return dataclasses.replace(later, **known)

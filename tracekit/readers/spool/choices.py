@@ -1,0 +1,72 @@
+"""Leaves out what the user did not choose: other devices' work, and samples outside the wanted periods."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracekit.readers.spool.collected import Collected
+from tracekit.readers.spool.places import NOT_CHOSEN, Places
+from tracekit.readers.spool.records import Kind, Phase, Records, Type, of_type
+
+Times = NDArray[np.int64]
+
+_EARLIEST, _LATEST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+_CONTROL_WORDS = 3
+
+
+class Choices:
+    def __init__(self, control: Path, places: Places) -> None:
+        self._places = places
+        self._starts, self._ends = _periods(np.fromfile(control, "<i8") if control.is_file() else np.zeros(0, np.int64))
+        self.whole_run = (self._starts.tolist(), self._ends.tolist()) == ([_EARLIEST], [_LATEST])
+        self.left_out = 0
+        # For each device, when the first work that was launched in each period started.
+        self._first_work: dict[int, Times] = {}
+
+    def chosen_events(self, records: Records, file: Collected) -> Records:
+        if self.whole_run and self._places.all_chosen:
+            return records
+        events = of_type(records, Type.EVENT)
+        work = (events["kind"] >= Kind.KERNEL) & (events["kind"] <= Kind.OTHER) & (events["phase"] != Phase.REFUSED)
+        tracks = np.zeros(len(events), np.int32)
+        tracks[work] = file.queue_tracks(events["queue"][work])
+        chosen = tracks != NOT_CHOSEN
+        self.left_out += int((~chosen).sum())
+        timed = work & chosen & (events["phase"] == Phase.DONE) & (events["end_ns"] != 0)
+        if not self.whole_run and len(self._starts):
+            self._note_first_work(events[timed], tracks[timed], file)
+        kept: Records = events[chosen]
+        return kept
+
+    def wanted_samples(self, start_ns: Times, end_ns: Times, device: int | None) -> NDArray[np.bool_]:
+        """Those wholly in a period. A device may begin one still busy with work that was not recorded."""
+        if not len(self._starts):
+            return np.zeros(len(start_ns), bool)
+        starts = self._starts
+        if device is not None and device in self._first_work:
+            starts = np.where(starts == _EARLIEST, starts, np.maximum(starts, self._first_work[device]))
+        period = self._period(start_ns)
+        return (start_ns >= starts[period]) & (end_ns <= self._ends[period])
+
+    def _note_first_work(self, work: Records, tracks: NDArray[np.int32], file: Collected) -> None:
+        start_ns = work["start_ns"] + file.offsets(work["queue"], work["start_ns"])
+        periods = self._period(np.where(work["call"] > 0, work["call_start_ns"], start_ns))
+        for track in np.unique(tracks).tolist():
+            first = self._first_work.setdefault(self._places.device_of(track), np.full(len(self._starts), _LATEST))
+            np.minimum.at(first, periods[tracks == track], start_ns[tracks == track])
+
+    def _period(self, times: Times) -> NDArray[np.intp]:
+        return np.maximum(self._starts.searchsorted(times, "right") - 1, 0)
+
+
+def _periods(control: Times) -> tuple[Times, Times]:
+    """The starts and ends of the wanted periods, from the words of the control file."""
+    from_ns, until_ns = control[:2].tolist() if len(control) >= _CONTROL_WORDS else (0, 0)
+    # A resume is logged as its time, and a pause as minus its time.
+    log = control[_CONTROL_WORDS:]
+    log = log[np.argsort(np.abs(log))]
+    starts = np.maximum(np.r_[_EARLIEST, np.abs(log)], from_ns or _EARLIEST)
+    ends = np.minimum(np.r_[np.abs(log), _LATEST], until_ns or _LATEST)
+    wanted = np.r_[True, log > 0] & (starts < ends)
+    return starts[wanted], ends[wanted]
