@@ -109,3 +109,10 @@ def test_a_run_whose_output_was_taken_meanwhile_is_kept(tmp_path):
     [spool] = tmp_path.glob("*.spool")
     tracekit.convert(spool, "other.tk")
     assert rows("SELECT exit_status FROM inputs", "other.tk") == [(0,)]
+
+
+def test_the_program_gets_the_users_environment_and_only_our_variables():
+    given = {"PATH": os.environ["PATH"], "LANG": "C"}
+    names = {line.partition("=")[0] for line in run("record", "env", env=given).stdout.splitlines()}
+    ours = {"OPENCL_LAYERS", "OCL_ICD_VENDORS", "TRACEKIT_SPOOL", "TRACEKIT_RANGES"}
+    assert names - ours == given.keys()

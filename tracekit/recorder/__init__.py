@@ -1,9 +1,12 @@
 """Runs a program with the collectors inside it and the samplers beside it, all writing to one spool."""
 
 import os
+import shutil
 import struct
+import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,10 +17,11 @@ from tracekit.model.devices import select
 from tracekit.native import library_path
 from tracekit.recorder.journal import Journal
 from tracekit.recorder.launchers import OTHER_HOSTS, Rank, remote_launcher
-from tracekit.recorder.program import Program
+from tracekit.recorder.program import Program, users_environment
 from tracekit.recorder.sampling import sampling
 
 _NEVER_NS = 2**63 - 1
+_KEPT_ROOM_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -39,19 +43,27 @@ def run_program(command: Sequence[str], spool: Path, choices: Choices) -> int:
             journal.diagnose("warning", "other_hosts", OTHER_HOSTS.format(launcher=launcher))
         run = Run(journal, spool, choices.interval_ns, devices=chosen, all_devices=listed)
         # The samplers stop first, so their last poll still finds the ended program's totals.
-        with Program(command, _environment(run)) as program, sampling(run, hardware.SAMPLERS):
+        with _room_kept(spool), Program(command, _environment(run)) as program, sampling(run, hardware.SAMPLERS):
             _write_control(spool, choices)
             run.pid = program.start()
             status = program.wait()
-        run.libraries |= set() if run.libraries else linked_libraries(command[0])
-        for cause in causes(run):
-            journal.cause(cause)
-        journal.finish(status)
+        run.libraries = run.libraries or linked_libraries(command[0])
+        journal.finish(status, causes(run))
     return status
 
 
+@contextmanager
+def _room_kept(spool: Path) -> Iterator[None]:
+    """Hold back some of the disk during the run, so that the recording can be written even if the run fills it."""
+    with tempfile.TemporaryFile(dir=spool) as file:
+        with suppress(OSError):
+            os.posix_fallocate(file.fileno(), 0, min(_KEPT_ROOM_BYTES, shutil.disk_usage(spool).free // 4))
+        yield
+
+
 def _environment(run: Run) -> dict[str, str]:
-    environment = {**os.environ, "TRACEKIT_SPOOL": str(run.folder), "TRACEKIT_RANGES": str(library_path("ranges"))}
+    environment = users_environment()
+    environment |= {"TRACEKIT_SPOOL": str(run.folder), "TRACEKIT_RANGES": str(library_path("ranges"))}
     for collector in hardware.COLLECTORS:
         environment.update(collector(run, environment))
     return environment

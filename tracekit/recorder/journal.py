@@ -7,7 +7,8 @@ import socket
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -38,6 +39,7 @@ class Journal:
         self._lock = threading.RLock()
         self._held: dict[_Series, list[list[NDArray[Any]]]] = defaultdict(list)
         self._flushed = time.monotonic()
+        self._whole_bytes = 0
         self._error: OSError | None = None
         origin_ns = time.time_ns() - time.monotonic_ns()
         place = {"host": socket.gethostname(), **({"rank": rank.number, "ranks": rank.size} if rank else {})}
@@ -68,17 +70,18 @@ class Journal:
         indices = None if chosen is None else [device.index for device in chosen]
         self._write("devices", listed=list(map(_described, listed)), chosen=indices)
 
-    def cause(self, cause: Cause) -> None:
-        self._write("cause", **cause._asdict())
-
     def process(self, pid: int, name: str) -> None:
         self._write("process", pid=pid, name=name)
 
     def diagnose(self, severity: Severity, code: str, message: str, count: int = 1) -> None:
         self._write("diagnostic", severity=severity, code=code, message=message, count=count)
 
-    def finish(self, exit_status: int | None) -> None:
+    def finish(self, exit_status: int | None, causes: Iterable[Cause] = ()) -> None:
+        if self._error:
+            self._recover(self._error)
         self._flush()
+        for cause in causes:
+            self._write("cause", **cause._asdict())
         self._write("end", exit_status=exit_status)
 
     def __enter__(self) -> Self:
@@ -87,6 +90,15 @@ class Journal:
     def __exit__(self, *exception: object) -> None:
         self._flush()
         self._file.close()
+
+    def _recover(self, error: OSError) -> None:
+        """There may be room again. The line that was cut short goes first."""
+        with suppress(OSError):
+            self._file.seek(self._file.truncate(self._whole_bytes))
+            self._error = None
+        self.diagnose(
+            "error", "samples_lost", f"the spool could not grow ({error.strerror}), so later samples were lost"
+        )
 
     def _flush(self) -> None:
         with self._lock:
@@ -104,6 +116,8 @@ class Journal:
             try:
                 while line and not self._error:
                     line = line[self._file.write(line) :]
+                if not line:
+                    self._whole_bytes = self._file.tell()
             except OSError as error:
                 self._error = error
 

@@ -69,6 +69,17 @@ class Program:
             os.kill(self._process.pid, number)
 
 
+def users_environment() -> dict[str, str]:
+    """Ours, without the LC_CTYPE that Python sets in the C locale, which would change how the program reads text."""
+    environment = dict(os.environ)
+    if environment.get("LC_CTYPE") == "C.UTF-8":
+        del environment["LC_CTYPE"]
+        for variable in Path("/proc/self/environ").read_bytes().split(b"\0"):
+            if variable.startswith(b"LC_CTYPE="):
+                environment["LC_CTYPE"] = os.fsdecode(variable.partition(b"=")[2])
+    return environment
+
+
 @contextmanager
 def undisturbed() -> Iterator[None]:
     """A launcher ends every rank once one has failed, and that must not stop a recording from being finished."""
