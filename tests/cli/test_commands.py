@@ -148,3 +148,8 @@ def test_long_work_shows_a_bar_on_a_terminal_only(tmp_path):
     assert b"Running the query" in os.read(ours, 4096)
     os.close(ours)
     assert run("sql", slow).stderr == ""
+
+
+def test_a_closed_stderr_is_no_failure():
+    done = subprocess.run(["sh", "-c", '"$@" 2>&-', "sh", *TRACEKIT, "sql", "SELECT 42"], capture_output=True)
+    assert (done.returncode, done.stdout.split()[-1]) == (0, b"42")

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -45,6 +46,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Leave through the `finally` blocks, which remove temporary files and half-written outputs.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if sys.stderr is None:
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     if sys.stderr.isatty():
         progress.display.set(bars.bar)
     execute(sys.argv[1:])
