@@ -17,7 +17,7 @@ EXTENSION(cl_command_buffer_khr, clCreateCommandBufferKHR,
     tk_handles_take(&homes, buffer); /* an earlier one's, with the same handle */
     tk_handles_add(&homes, buffer, queues[0]);
     tk_diagnose(TK_WARNING, "command_buffer",
-                "a command buffer is timed as one command, so the kernels and copies inside it are not listed", 1);
+                "what runs inside a command buffer is not listed, and some drivers time only the buffer's end", 1);
     return buffer;
 }
 

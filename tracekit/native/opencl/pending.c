@@ -6,7 +6,9 @@
 
 #include "opencl/clocks.h"
 
-enum { COLLECT_EVERY = 64, MAX_MISSES = 32, PATIENCE_NS = 50000000 };
+enum { COLLECT_EVERY = 64, PATIENCE_NS = 50000000 };
+/* How many unfinished commands a collection looks past on an out-of-order queue, as bits so that requests combine. */
+enum depth { ROUTINE = 0x1F, AFTER_WAIT = 0x1FF, THOROUGH = INT32_MAX };
 _Static_assert(sizeof(struct pending) <= TK_SCRATCH_BYTES, "a pending command lives beside its record");
 
 static _Atomic(struct backlog *) backlogs;
@@ -14,7 +16,7 @@ static _Atomic(struct backlog *) backlogs;
 static void forget_backlogs(void) { backlogs = NULL; }
 AFTER_FORK(forget_backlogs)
 
-static void collect(struct backlog *backlog, bool thorough);
+static void collect(struct backlog *backlog, enum depth depth);
 
 void backlog_watch(struct backlog *backlog) {
     backlog->link = backlogs;
@@ -29,7 +31,7 @@ void backlog_add(struct backlog *backlog, struct pending command) {
     /* A count lost to a race only delays a collection. */
     unsigned additions = atomic_load_explicit(&backlog->additions, memory_order_relaxed) + 1;
     atomic_store_explicit(&backlog->additions, additions, memory_order_relaxed);
-    if (additions % COLLECT_EVERY == 0 && !backlog->requests) collect(backlog, false);
+    if (additions % COLLECT_EVERY == 0 && !backlog->requests) collect(backlog, ROUTINE);
 }
 
 static int64_t time_of(const struct pending *command, cl_uint what) {
@@ -73,12 +75,12 @@ static void take_added(struct backlog *backlog) {
 }
 
 /* Out of order, an unfinished command goes to the back, so stuck ones neither hide the rest nor cost much. */
-static void scan(struct backlog *backlog, bool thorough) {
+static void scan(struct backlog *backlog, enum depth depth) {
     struct pending *first_miss = NULL;
     for (unsigned misses = 0; backlog->first && backlog->first != first_miss;) {
         struct pending *command = backlog->first;
         bool ended = record_if_ended(command);
-        if (!ended && !thorough && (command->in_order || ++misses > MAX_MISSES)) break;
+        if (!ended && depth != THOROUGH && (command->in_order || ++misses > depth)) break;
         backlog->first = command->link;
         if (ended) {
             command->next->clReleaseEvent(command->event);
@@ -93,8 +95,8 @@ static void scan(struct backlog *backlog, bool thorough) {
 /* Collecting releases events, which can run the program's callbacks, which can call us. */
 static _Thread_local unsigned collecting;
 
-static void collect(struct backlog *backlog, bool thorough) {
-    if (thorough) backlog->thorough = true;
+static void collect(struct backlog *backlog, enum depth depth) {
+    backlog->depth |= depth;
     if (backlog->requests++) return;
     unsigned served;
     collecting++;
@@ -102,7 +104,7 @@ static void collect(struct backlog *backlog, bool thorough) {
         served = backlog->requests;
         backlog->waiting = true;
         take_added(backlog);
-        scan(backlog, atomic_exchange(&backlog->thorough, false));
+        scan(backlog, atomic_exchange(&backlog->depth, 0));
         backlog->waiting = backlog->first;
     } while (atomic_fetch_sub(&backlog->requests, served) != served);
     collecting--;
@@ -118,7 +120,7 @@ static void await_collector(struct backlog *backlog) {
 void collect_all(bool thorough) {
     for (struct backlog *backlog = backlogs; backlog; backlog = backlog->link) {
         if (!backlog->added && !backlog->waiting) continue;
-        collect(backlog, thorough);
+        collect(backlog, thorough ? THOROUGH : AFTER_WAIT);
         await_collector(backlog);
     }
 }

@@ -19,7 +19,8 @@ struct backlog {
     _Atomic(struct pending *) added; /* newest first */
     atomic_uint additions;
     atomic_uint requests; /* to collect; the thread that raises it from 0 serves them all */
-    atomic_bool thorough, waiting;
+    atomic_uint depth;    /* the deepest that was requested */
+    atomic_bool waiting;
     struct pending *first, *last; /* the collector's own, oldest first */
     struct backlog *link;
 };
