@@ -24,7 +24,8 @@ void extension_install(struct extension *extension);
     }
 #define EXTENSION_HEAD(result, name, parameters)                                       \
     static result hook_##name(const dispatch *next __attribute__((unused)),            \
-                              struct tk_name *call __attribute__((unused)), result(*driver) parameters, SPREAD parameters)
+                              struct tk_name *call __attribute__((unused)),            \
+                              result(*driver) parameters, SPREAD parameters)
 
 /* As HOOK. The body also sees `driver`, the function that it stands in for. */
 #define EXTENSION(result, name, parameters, arguments)                                 \
@@ -36,7 +37,9 @@ void extension_install(struct extension *extension);
     EXTENSION_ENTRY(3, result, name, parameters, arguments)                            \
     static struct extension name##_extension = {                                       \
         .call = {.text = #name}, .entries = {name##_0, name##_1, name##_2, name##_3}}; \
-    __attribute__((constructor)) static void name##_install(void) { extension_install(&name##_extension); } \
+    __attribute__((constructor)) static void name##_install(void) {                    \
+        extension_install(&name##_extension);                                          \
+    }                                                                                  \
     EXTENSION_HEAD(result, name, parameters)
 
 #endif
