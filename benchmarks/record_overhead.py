@@ -4,7 +4,8 @@
 
 The peer is the OpenCL Intercept Layer (github.com/intel/opencl-intercept-layer), making a device timeline with
 `cliloader -d -cdt`. The target is half of what it adds. Each figure is the best of several runs, taken in turns, on one
-core: with more, the time mostly shows how often the runtime's threads happened to sleep.
+core and under SCHED_BATCH. Otherwise the time mostly shows how often the runtime's threads happened to wake each other,
+which moves PoCL's threefold with no tool at all.
 """
 
 import os
@@ -35,15 +36,17 @@ def runtimes(folder):
         yield name, {**os.environ, "OCL_ICD_VENDORS": f"{folder / name}/"}
 
 
+def steady_scheduling():
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def launch_ns(command, environment, recorded):
-    core = {max(os.sched_getaffinity(0))}
     with tempfile.TemporaryDirectory() as output:
         variables = {**environment, "CLI_DumpDir": output}
         if recorded:
             variables |= {"OPENCL_LAYERS": str(library_path("opencl")), "TRACEKIT_SPOOL": output}
-        done = subprocess.run(
-            command, env=variables, capture_output=True, check=True, preexec_fn=lambda: os.sched_setaffinity(0, core)
-        )
+        done = subprocess.run(command, env=variables, capture_output=True, check=True, preexec_fn=steady_scheduling)
         if recorded and not any(Path(output).iterdir()):
             sys.exit("the OpenCL loader did not attach the layer")
     return float(done.stdout.split()[-3])
