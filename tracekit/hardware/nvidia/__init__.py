@@ -1,0 +1,1 @@
+"""NVIDIA GPUs: launches and counters through CUPTI, and sensors through NVML."""
