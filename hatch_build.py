@@ -16,7 +16,12 @@ COLLECTOR_FLAGS = ["-pthread", "-Wl,-z,nodelete", "-ldl"]
 
 # A library's name, the folders of its sources, and its own flags.
 PORTABLE = {"scanner": (["scanner"], [])}
-LINUX = {"opencl": (["opencl", "spool"], COLLECTOR_FLAGS), "ranges": (["ranges", "spool"], COLLECTOR_FLAGS)}
+LINUX = {
+    "opencl": (["opencl", "spool"], COLLECTOR_FLAGS),
+    "ranges": (["ranges", "spool"], COLLECTOR_FLAGS),
+    "cuda": (["cuda", "spool"], COLLECTOR_FLAGS),
+    "nvtx": (["cuda/nvtx", "ranges", "spool"], [*COLLECTOR_FLAGS, "-Wl,-Bsymbolic"]),
+}
 
 
 def compile_library(name: str, folder: Path, extra_flags: list[str]) -> None:

@@ -1,16 +1,38 @@
 """What a recording draws on: collectors inside the traced program, and samplers beside it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from tracekit.hardware import devices, opencl, process
-from tracekit.hardware.protocols import Collector, Device, Lister, Run, Sampler
+from tracekit.hardware import counters, devices, opencl, process
+from tracekit.hardware.counter_sets import Offer
+from tracekit.hardware.nvidia import gpus, injection, sensors
+from tracekit.hardware.nvidia.counters import NvidiaCounters
+from tracekit.hardware.protocols import Collector, CounterSource, Device, Lister, Maker, Run, Sampler
 
 # Where two describe one device, the earlier one's facts stand.
-LISTERS: list[Lister] = [opencl.list_devices]
-COLLECTORS: list[Collector] = [opencl.environment]
-SAMPLERS: list[Callable[[Run], Sampler | None]] = [process.ProcessSampler]
+LISTERS: list[Lister] = [gpus.list_devices, opencl.list_devices]
+COLLECTORS: list[Collector] = [opencl.environment, injection.environment]
+SAMPLERS: list[Maker] = [process.ProcessSampler]
+SENSORS: list[Callable[[Device, Run], Sampler | None]] = [sensors.sampler]
+COUNTERS: list[CounterSource] = [NvidiaCounters()]
 
 
 def list_devices(environment: Mapping[str, str]) -> list[Device]:
     """Every device once, with the index by which users select it."""
-    return devices.merged(device for lister in LISTERS for device in lister(environment))
+    with ThreadPoolExecutor() as pool:
+        lists = list(pool.map(lambda lister: lister(environment), LISTERS))
+    return devices.merged(device for listed in lists for device in listed)
+
+
+def samplers(run: Run) -> Iterator[Maker]:
+    yield from SAMPLERS
+    for device in run.devices:
+        yield from (partial(make, device) for make in SENSORS)
+        if run.counters:
+            yield from (partial(counters.sampler, source, device) for source in COUNTERS if source.covers(device, run))
+
+
+def counter_offers(device: Device) -> list[Offer]:
+    """Empty if the device has no hardware counters that we read."""
+    return [offer for source in COUNTERS if source.covers(device) for offer in counters.offers(source, device)]

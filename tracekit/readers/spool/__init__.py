@@ -58,7 +58,7 @@ def import_spool(path: Path, name: str, folder: Path) -> Part:
 
 
 def _why_empty(choices: "Choices", causes: list[dict[str, Any]], apis: set[str]) -> str:
-    attached = apis - {_RANGES_API}
+    attached = apis - _RANGE_APIS
     if choices.left_out:
         return "the program worked only on devices that --device left out; choose another, or record them all"
     if attached and not choices.whole_run:
@@ -67,7 +67,7 @@ def _why_empty(choices: "Choices", causes: list[dict[str, Any]], apis: set[str])
     return next(holding, _NO_WORK if attached else _NO_COLLECTOR)
 
 
-_RANGES_API = "tracekit"
+_RANGE_APIS = {"tracekit", "nvtx"}
 _NOT_BEGUN = "a process could not begin its file in the spool, so its work is missing; check the disk and `ulimit -f`"
 _NO_WORK = "the program loaded a GPU API, but launched no kernel and made no copy; check that it found a device"
 _NO_COLLECTOR = "the program had made no OpenCL call, or its OpenCL loader has no layer support"

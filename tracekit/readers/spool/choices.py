@@ -28,6 +28,9 @@ class Choices:
         if self.whole_run and self._places.all_chosen:
             return records
         events = of_type(records, Type.EVENT)
+        if not self.whole_run:
+            # A collector that learns of work before its call cannot know yet that it was not wanted.
+            events = events[(events["correlation"] == 0) | file.has_call(events["correlation"])]
         work = (events["kind"] >= Kind.KERNEL) & (events["kind"] <= Kind.OTHER) & (events["phase"] != Phase.REFUSED)
         tracks = np.zeros(len(events), np.int32)
         tracks[work] = file.queue_tracks(events["queue"][work])

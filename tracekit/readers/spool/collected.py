@@ -5,6 +5,7 @@ import os
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -39,6 +40,7 @@ class Collected:
         self._queue_clocks: dict[int, int] = {}
         self._queue_tracks: dict[int, int] = {}
         self._clocks: dict[int, Clock] = defaultdict(Clock)
+        self._called: list[Ids] = []
         self.last_correlation = 0
         places.process_names.setdefault(self.pid, _text(file.header["process"]))
         for records in file.batches(advance):
@@ -69,6 +71,14 @@ class Collected:
                 self._part.diagnose("warning", "clock_unknown", message, int(chosen.sum()))
         return offsets
 
+    def has_call(self, correlations: Ids) -> NDArray[np.bool_]:
+        """Whether the file holds a call with each of these."""
+        return self._calls.searchsorted(correlations, "right") > self._calls.searchsorted(correlations)
+
+    @cached_property
+    def _calls(self) -> Ids:
+        return np.sort(np.concatenate(self._called))
+
     def _learn(self, records: Records) -> None:
         for piece in of_type(records, Type.STRING):
             self._pieces[int(piece["id"])] += piece["text"][: piece["length"]]
@@ -84,6 +94,7 @@ class Collected:
         self._observe_pairs(of_type(records, Type.CLOCK))
         events = of_type(records, Type.EVENT)
         self._observe_calls(events[(events["phase"] == Phase.DONE) & (events["call"] > 0) & (events["end_ns"] != 0)])
+        self._called.append(events["correlation"][(events["call"] > 0) & (events["correlation"] > 0)])
         self.last_correlation = max(self.last_correlation, int(events["correlation"].max(initial=0)))
 
     def _observe_pairs(self, pairs: Records) -> None:

@@ -38,7 +38,7 @@ class EventWriter:
         events = of_type(records, Type.EVENT)
         has_call = events["call"] > 0
         has_work = np.isin(events["kind"], _WORK) & (events["phase"] != Phase.REFUSED)
-        placed = has_call | _timed(events)
+        placed = has_call | _timed(events) | (events["call_start_ns"] != 0)
         message = "commands have no times at all, and are left out"
         self._part.diagnose("warning", "work_dropped", message, int((has_work & ~placed).sum()))
         has_work &= placed

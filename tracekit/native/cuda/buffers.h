@@ -1,0 +1,14 @@
+/* The buffers that we lend CUPTI, and that come back full of records. */
+#ifndef TRACEKIT_CUDA_BUFFERS_H
+#define TRACEKIT_CUDA_BUFFERS_H
+
+#include <stdbool.h>
+
+/* Returns a CUPTI result. */
+int start_buffers(void);
+
+/* Take back the buffers in which all work has ended or, at exit, all of them.
+ * False if that shows that CUPTI's records now go to another profiler. */
+bool flush_buffers(bool exiting);
+
+#endif

@@ -1,0 +1,91 @@
+#define _GNU_SOURCE
+#include "cuda/calls.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cuda/clock.h"
+#include "cuda/libraries.h"
+#include "spool/handles.h"
+#include "spool/spool.h"
+
+enum { MOST_CALL_IDS = 2048, RECENT_CALLS = 1 << 14 };
+
+/* By name, so that the calls which a new CUDA adds are found too. */
+static const char *const chosen_words[] = {
+    "Launch", "Memcpy",   "Memset",  "Synchronize", "StreamWait",  "MemPrefetch",      "Malloc",     "MemAlloc",
+    "Free",   "HostAlloc", "HostRegister", "ModuleLoad",  "LibraryLoad", "GraphInstantiate", "GraphUpload",
+};
+/* These only describe work. */
+static const char *const excluded_words[] = {"Node", "Configuration"};
+
+static struct tk_name driver_names[MOST_CALL_IDS], runtime_names[MOST_CALL_IDS];
+static struct tk_handles threads;
+static struct recent {
+    uint32_t correlation;
+    uint64_t start;
+} recent[RECENT_CALLS];
+
+static bool has_any(const char *name, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strstr(name, words[i])) return true;
+    return false;
+}
+#define HAS_ANY(name, words) has_any(name, words, sizeof words / sizeof *words)
+
+/* Before CUDA 12.5 a domain can only be enabled whole, and the calls with no name here are skipped later. */
+static int enable_domain(uint32_t domain, uint32_t kind, int (*enable)(uint32_t, uint8_t), struct tk_name *names) {
+    for (uint32_t id = 1; id < MOST_CALL_IDS; id++) {
+        const char *name = NULL;
+        if (cupti.GetCallbackName(domain, id, &name) || !name) continue;
+        if (!HAS_ANY(name, chosen_words) || HAS_ANY(name, excluded_words)) continue;
+        names[id].text = strndup(name, strcspn(name, "_")); /* as the program spells it, with no _v2 or _ptsz */
+        int result = enable ? enable(id, true) : 0;
+        if (result) return result;
+    }
+    return enable ? 0 : cupti.ActivityEnable(kind);
+}
+
+int enable_calls(void) {
+    int result = cupti.SetThreadIdType(ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    if (!result)
+        result = enable_domain(CB_DOMAIN_DRIVER_API, ACTIVITY_KIND_DRIVER, cupti.ActivityEnableDriverApi, driver_names);
+    if (result) return result;
+    return enable_domain(CB_DOMAIN_RUNTIME_API, ACTIVITY_KIND_RUNTIME, cupti.ActivityEnableRuntimeApi, runtime_names);
+}
+
+/* A thread that has ended by now stays unnamed. */
+static void name_thread(uint32_t tid) {
+    void *key = (void *)(uintptr_t)tid;
+    if (tk_handles_get_kept(&threads, key)) return;
+    tk_handles_add(&threads, key, key);
+    char path[64], name[32] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%u/comm", tid);
+    FILE *file = fopen(path, "re");
+    if (!file) return;
+    if (fgets(name, sizeof name, file))
+        tk_append(TK_THREAD, 0, &(union tk_record){.thread = {.tid = tid, .name = tk_intern(name)}});
+    fclose(file);
+}
+
+void write_call(const struct activity_call *call) {
+    struct tk_name *names = call->kind == ACTIVITY_KIND_DRIVER ? driver_names : runtime_names;
+    if (call->cbid >= MOST_CALL_IDS || !names[call->cbid].text || !call->start) return;
+    recent[call->correlationId % RECENT_CALLS] = (struct recent){call->correlationId, call->start};
+    if (!was_wanted(call->start)) return;
+    name_thread(call->threadId);
+    union tk_record record = {.event = {
+        .tid = call->threadId,
+        .call = tk_name_id(&names[call->cbid]),
+        .error = call->returnValue,
+        .correlation = call->correlationId,
+        .call_start_ns = host_time(call->start),
+        .call_end_ns = host_time(call->end),
+    }};
+    tk_append(TK_EVENT, !call->end ? TK_CALLING : call->returnValue ? TK_REFUSED : TK_DONE, &record);
+}
+
+uint64_t call_start(uint32_t correlation) {
+    const struct recent *call = &recent[correlation % RECENT_CALLS];
+    return call->correlation == correlation ? call->start : 0;
+}

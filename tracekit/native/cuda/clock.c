@@ -1,0 +1,29 @@
+#define _GNU_SOURCE
+#include "cuda/clock.h"
+
+#include "cuda/libraries.h"
+#include "spool/control.h"
+
+static int64_t origin_ns;
+static _Thread_local bool was_read;
+
+static uint64_t read_clock(void) {
+    was_read = true;
+    return ((origin_ns + tk_now()) & ~INT64_C(1)) | !tk_wanted();
+}
+
+int start_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    origin_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - tk_now();
+    return cupti.ActivityRegisterTimestampCallback(read_clock);
+}
+
+bool clock_is_ours(void) {
+    uint64_t timestamp;
+    was_read = false;
+    cupti.GetTimestamp(&timestamp);
+    return was_read;
+}
+
+int64_t host_time(uint64_t timestamp) { return (int64_t)timestamp - origin_ns; }

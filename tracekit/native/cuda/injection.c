@@ -1,0 +1,109 @@
+/* What CUDA_INJECTION64_PATH names: it starts CUPTI's tracing, and flushes it on a timer and at exit. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cuda/buffers.h"
+#include "cuda/calls.h"
+#include "cuda/clock.h"
+#include "cuda/devices.h"
+#include "cuda/libraries.h"
+#include "cuda/work.h"
+
+enum { FLUSH_NS = 100000000, START_POLL_NS = 5000000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool tracing;
+static uint32_t generation;
+static struct tk_slot cut_short;
+
+/* Written now and withdrawn at exit, since a process that is killed can say nothing. */
+static void warn_until_exit(void) {
+    tk_id code = tk_intern("cuda_cut_short");
+    tk_id message = tk_intern("a CUDA process ended by a signal, _exit or exec, so its last launches may be missing; "
+                              "to keep them, have it synchronise and wait 0.2 s first");
+    cut_short = tk_reserve();
+    if (!cut_short.record) return;
+    cut_short.record->note = (struct tk_note){.severity = TK_WARNING, .code = code, .message = message, .count = 1};
+    tk_publish(cut_short, TK_NOTE, 0);
+}
+
+static void stop(void) {
+    tracing = false;
+    if (cut_short.record) cut_short.record->state = 0;
+}
+
+/* Once another profiler has CUPTI, we leave it alone. */
+static void flush(bool exiting) {
+    if (clock_is_ours() && flush_buffers(exiting)) return;
+    not_recorded("cuda_other_profiler", "the program started its own CUPTI profiler, such as torch.profiler, and CUDA "
+                                        "launches from about then on are missing; turn it off, or give tracekit its trace");
+    stop();
+}
+
+static void *flush_on_timer(void *unused) {
+    bool going = true, started = false;
+    while (going) {
+        nanosleep(&(struct timespec){.tv_nsec = started ? FLUSH_NS : START_POLL_NS}, NULL);
+        pthread_mutex_lock(&lock);
+        started = tracing && describe_devices();
+        if (started) flush(false);
+        going = tracing;
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
+}
+
+/* A forked child cannot use its parent's CUDA, and the buffers that it inherits are the parent's to write. */
+static void flush_at_exit(void) {
+    if (generation != tk_generation) return;
+    pthread_mutex_lock(&lock);
+    if (tracing) {
+        describe_devices();
+        flush(true);
+        stop();
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* The program's signals must not be delivered to our thread. */
+static void start_timer(void) {
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (!pthread_create(&thread, NULL, flush_on_timer, NULL)) {
+        pthread_setname_np(thread, "tracekit");
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void start(void) {
+    if (!tk_open("cuda") || !bind_libraries()) return;
+    int result = start_clock();
+    if (!result) result = start_buffers();
+    if (!result) result = enable_work();
+    if (!result) result = enable_calls();
+    if (result) {
+        not_recorded("cuda_unavailable", "CUDA launches were not recorded: CUPTI refused to trace (%s); check that no "
+                     "debugger or profiler is attached, and that CUPTI supports this GPU", result_name(result));
+        return;
+    }
+    tracing = true;
+    generation = tk_generation;
+    warn_until_exit();
+    atexit(flush_at_exit);
+    start_timer();
+}
+
+/* The driver calls this from within cuInit. Whatever goes wrong, the program goes on. */
+TK_EXPORT int InitializeInjection(void) {
+    static atomic_flag called = ATOMIC_FLAG_INIT;
+    int saved = errno;
+    if (!atomic_flag_test_and_set(&called)) start();
+    errno = saved;
+    return 1;
+}
