@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tracekit.errors import MachineError, TracekitError
 from tracekit.model import recording
@@ -43,21 +43,23 @@ def record(
     output: StrPath = "run.tk",
     *,
     device: str | int | Sequence[str | int] | None = None,
+    counters: str | Sequence[str] = "overview",
     delay: str | int = 0,
     duration: str | int | None = None,
     interval: str | int = "1ms",
     force: bool = False,
 ) -> Recorded:
     """Run `command`, a list of words or text to split into words, and record it even if it fails."""
-    if sys.platform != "linux":
-        raise MachineError("recording needs Linux", "record there; the recording can be read anywhere")
+    _need_linux()
+    from tracekit.hardware import counter_sets
     from tracekit.recorder import Choices, run_program
     from tracekit.recorder.launchers import own_rank
     from tracekit.recorder.program import undisturbed
 
     words, path, rank = _words(command), Path(output), own_rank(os.environ)
     selectors = [device] if isinstance(device, str | int) else device or ()
-    choices = Choices(_interval_ns(interval), selectors, *_window_ns(delay, duration), rank)
+    wanted = counter_sets.parse(counters if isinstance(counters, str) else ",".join(counters))
+    choices = Choices(_interval_ns(interval), selectors, *_window_ns(delay, duration), rank, wanted)
     spool = _new_spool(path, rank, force)
     try:
         status = run_program(words, spool, choices)
@@ -70,6 +72,38 @@ def record(
             return _finish(spool, path, rank, force, status)
     except (TracekitError, KeyboardInterrupt) as error:
         raise _kept(spool, error, status) from error
+
+
+class OfferedSet(NamedTuple):
+    device: str
+    set: str
+    # Their names in the vocabulary. With none, `note` says why.
+    counters: list[str]
+    note: str | None
+
+
+def offered_sets(selectors: Sequence[str | int] = ()) -> list[OfferedSet]:
+    """What each counter set gives on each of this machine's devices."""
+    _need_linux()
+    from tracekit import hardware
+    from tracekit.model import vocabulary
+    from tracekit.model.devices import label, select
+
+    listed, offered = hardware.list_devices(os.environ), []
+    for device in select(listed, selectors) if selectors else listed:
+        for offer in hardware.counter_offers(device):
+            given = vocabulary.derivable(offer.metrics)
+            names = [name for name in vocabulary.entries() if name in given]
+            offered.append(OfferedSet(label(device), offer.set, names, offer.note))
+    if not offered:
+        hint = "they need a GPU and its driver; launches are recorded without them"
+        raise MachineError("no device here has hardware counters that tracekit reads", hint)
+    return offered
+
+
+def _need_linux() -> None:
+    if sys.platform != "linux":
+        raise MachineError("recording needs Linux", "record there; the recording can be read anywhere")
 
 
 def _interval_ns(interval: str | int) -> int:

@@ -1,7 +1,10 @@
 import shlex
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,6 +31,13 @@ def record(
     ] = None,
     output: Annotated[str, typer.Option("-o", "--output", metavar="OUT", help="The recording to write.")] = "run.tk",
     device: options.Device = None,
+    counters: Annotated[
+        str,
+        typer.Option(
+            metavar="SET",
+            help="The hardware counters: overview, memory, cache, compute, stalls, none, or native names with commas.",
+        ),
+    ] = "overview",
     delay: Annotated[str, typer.Option(metavar="TIME", help="Begin this long after the program starts.")] = "0s",
     duration: Annotated[
         str | None, typer.Option(metavar="TIME", help="Record for this long. The program runs on afterwards.")
@@ -36,6 +46,9 @@ def record(
         str, typer.Option(metavar="TIME", help="Sample this often, or as often as each source allows.")
     ] = "1ms",
     force: options.Force = False,
+    list_counters: Annotated[
+        bool, typer.Option("--list-counters", help="Print the counter sets that each device offers, and exit.")
+    ] = False,
     include_dir: Annotated[
         bool, typer.Option("--include-dir", help="Print the folder of tracekit.h, for ranges in C and C++, and exit.")
     ] = False,
@@ -47,15 +60,26 @@ def record(
       tracekit record -- python app.py
       tracekit record -o blur.tk --force -- ./blur photo.png
       tracekit record --device 1 --delay 30s --duration 5s -- python train.py
+      tracekit record --counters cache -- ./app
       mpirun -n 4 tracekit record -o run.tk -- ./app
     """
     if include_dir:
         print(Path(native.__file__).parent / "ranges")
         return
+    if list_counters:
+        _print_counter_sets(device or ())
+        return
     from tracekit.api.record import record
 
     recorded = record(
-        command or [], output, device=device, delay=delay, duration=duration, interval=interval, force=force
+        command or [],
+        output,
+        device=device,
+        counters=counters,
+        delay=delay,
+        duration=duration,
+        interval=interval,
+        force=force,
     )
     # The recording is whole, so nothing that goes wrong here may change the status.
     with suppress(OSError, TracekitError):
@@ -69,6 +93,19 @@ def explain(diagnostics: Sequence[Diagnostic]) -> None:
         if diagnostic.severity == "info":
             messages.say("note", diagnostic.message)
     messages.warn(diagnostics)
+
+
+def _print_counter_sets(selectors: Sequence[str]) -> None:
+    from tracekit.api.record import offered_sets
+    from tracekit.writers.text import printable
+
+    width = shutil.get_terminal_size().columns
+    for device, sets in groupby(offered_sets(selectors), lambda offered: offered.device):
+        print(printable(device))
+        # One cause, such as a missing permission, can hold for every set.
+        for text, alike in groupby(sets, lambda offered: ", ".join(offered.counters) or f"unavailable: {offered.note}"):
+            print(" ", ", ".join(offered.set for offered in alike))
+            print(textwrap.indent(textwrap.fill(printable(text), max(width - 4, 40), break_on_hyphens=False), "    "))
 
 
 def _summarise(recorded: "Recorded", output: str) -> None:

@@ -30,14 +30,14 @@ def merged(sightings: Iterable[Device]) -> list[Device]:
 
 
 @contextmanager
-def claim(device: Device) -> Iterator[bool]:
+def claim(device: Device, purpose: str = "counters") -> Iterator[bool]:
     """Whether this block holds the device, among this user's recorders on this host. It never waits."""
     folder = LOCKS / f"tracekit-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     if folder.lstat().st_uid != os.getuid():
         raise MachineError(f"{folder} belongs to another user", "ask for it to be removed")
     name = quote(device.pci_address or device.uuid or f"{device.name}-{device.ordinal}", safe="")
-    with (folder / f"{name}.lock").open("ab") as file:
+    with (folder / f"{name}.{purpose}.lock").open("ab") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             held = True

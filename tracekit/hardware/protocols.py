@@ -1,12 +1,13 @@
 """What collectors and samplers are given, and what they offer. Every time is CLOCK_MONOTONIC, in nanoseconds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from numpy.typing import ArrayLike
 
+from tracekit.hardware.counter_sets import DEFAULT, Offer
 from tracekit.model.part import Severity
 
 
@@ -65,6 +66,10 @@ class Run:
     # Those to sample, which are all unless the user chose some.
     devices: Sequence[Device] = ()
     all_devices: Sequence[Device] = ()
+    devices_chosen: bool = False
+    # Counter sets and native metric names, the most wanted first. With none, counters are not sampled.
+    counters: Sequence[str] = (DEFAULT,)
+    rank: int | None = None
     # The GPU APIs' libraries that the program was seen to load.
     libraries: set[Path] = field(default_factory=set)
 
@@ -87,3 +92,22 @@ class Sampler(Protocol):
         """Give the sink what is new. The last poll comes after the program has ended."""
 
     def close(self) -> None: ...
+
+
+Maker = Callable[[Run], Sampler | None]
+
+
+class CounterSource(Protocol):
+    """One vendor's hardware counters. A `TracekitError` says why a device gives none, and its hint the remedy.
+
+    Its message begins "counters of GPU", as those from `hardware.isolated` can.
+    """
+
+    def covers(self, device: Device, run: Run | None = None) -> bool:
+        """Whether the device is this vendor's and, given a run, is to be sampled in it."""
+
+    def offers(self, device: Device) -> Sequence[Offer]:
+        """One for each of `counter_sets.SETS`."""
+
+    def sampler(self, device: Device, run: Run) -> Sampler:
+        """Samples `run.counters`. No other recorder of this user samples the device meanwhile."""

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tracekit import hardware
 from tracekit.hardware.causes import causes, linked_libraries
+from tracekit.hardware.counter_sets import DEFAULT
 from tracekit.hardware.protocols import Run
 from tracekit.model.devices import select
 from tracekit.native import library_path
@@ -31,6 +32,7 @@ class Choices:
     delay_ns: int = 0
     duration_ns: int | None = None
     rank: Rank | None = None
+    counters: Sequence[str] = (DEFAULT,)
 
 
 def run_program(command: Sequence[str], spool: Path, choices: Choices) -> int:
@@ -41,9 +43,11 @@ def run_program(command: Sequence[str], spool: Path, choices: Choices) -> int:
         journal.devices(listed, chosen if choices.devices else None)
         if launcher := remote_launcher(command, os.environ):
             journal.diagnose("warning", "other_hosts", OTHER_HOSTS.format(launcher=launcher))
-        run = Run(journal, spool, choices.interval_ns, devices=chosen, all_devices=listed)
+        run = Run(journal, spool, choices.interval_ns, devices=chosen, all_devices=listed, counters=choices.counters)
+        run.devices_chosen, run.rank = bool(choices.devices), choices.rank.number if choices.rank else None
+        samplers = list(hardware.samplers(run))
         # The samplers stop first, so their last poll still finds the ended program's totals.
-        with _room_kept(spool), Program(command, _environment(run)) as program, sampling(run, hardware.SAMPLERS):
+        with _room_kept(spool), Program(command, _environment(run)) as program, sampling(run, samplers):
             _write_control(spool, choices)
             run.pid = program.start()
             status = program.wait()

@@ -2,13 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from tracekit.errors import TracekitError
-from tracekit.hardware.protocols import Run, Sampler
-
-Maker = Callable[[Run], Sampler | None]
+from tracekit.hardware.protocols import Maker, Run, Sampler
 
 
 @contextmanager
@@ -42,7 +40,8 @@ def _sample(run: Run, make: Maker, ready: threading.Event, stop: threading.Event
         run.sink.diagnose("warning", "sampler_failed", "; ".join(filter(None, (error.message, error.hint))))
     except Exception as error:
         # The program's run is worth more than one source of samples.
-        run.sink.diagnose("error", "sampler_failed", f"sampling by {make.__module__} stopped: {error!r}")
+        source = getattr(make, "func", make).__module__
+        run.sink.diagnose("error", "sampler_failed", f"sampling by {source} stopped: {error!r}")
     finally:
         ready.set()
 

@@ -1,0 +1,41 @@
+"""What the hardware counters of all vendors have in common: one holder for each device, and a reason for having none."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from tracekit.errors import TracekitError
+from tracekit.hardware.counter_sets import SETS, Offer
+from tracekit.hardware.protocols import CounterSource, Device, Run, Sampler
+from tracekit.hardware.sharing import SharedSampler
+from tracekit.model.devices import label
+
+# The diagnostic to which reports point when a device has no samples.
+NO_COUNTERS = "no_counters"
+
+
+def sampler(source: CounterSource, device: Device, run: Run) -> Sampler:
+    shared = SharedSampler(partial(_start, source, device), run, device, "counters")
+    if not shared.holds and run.rank is None:
+        cause = "another tracekit holds them, so they are missing until it ends"
+        remedy = "record one program at a time, or give each its own GPU with --device"
+        run.sink.diagnose("warning", NO_COUNTERS, f"counters of GPU {label(device)}: {cause}; {remedy}")
+    return shared
+
+
+def offers(source: CounterSource, device: Device) -> Sequence[Offer]:
+    try:
+        return source.offers(device)
+    except TracekitError as error:
+        return [Offer(name, (), _explained(error)) for name in SETS]
+
+
+def _start(source: CounterSource, device: Device, run: Run) -> Sampler | None:
+    try:
+        return source.sampler(device, run)
+    except TracekitError as error:
+        run.sink.diagnose("warning", NO_COUNTERS, f"no {_explained(error)}")
+        return None
+
+
+def _explained(error: TracekitError) -> str:
+    return "; ".join(filter(None, (error.message, error.hint)))

@@ -1,0 +1,39 @@
+"""NVIDIA's `CounterSource`. Each GPU is sampled by a process that sees no other, so none is taken for another."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from tracekit.errors import MachineError
+from tracekit.hardware import isolated
+from tracekit.hardware.counter_sets import Offer
+from tracekit.hardware.nvidia import cupti_library, gpus, pm_sampling, remedies
+from tracekit.hardware.protocols import Device, Run, Sampler
+from tracekit.model.devices import label
+
+
+class NvidiaCounters:
+    def covers(self, device: Device, run: Run | None = None) -> bool:
+        return gpus.is_wanted(device, run) if run else gpus.is_nvidia(device)
+
+    def offers(self, device: Device) -> Sequence[Offer]:
+        return isolated.call(_what(device), partial(pm_sampling.offers, _library(device)), _environment(device))
+
+    def sampler(self, device: Device, run: Run) -> Sampler:
+        make = partial(pm_sampling.PmSampler, _library(device), device)
+        return isolated.IsolatedSampler(_what(device), make, run, _environment(device))
+
+
+def _what(device: Device) -> str:
+    return f"counters of GPU {label(device)}"
+
+
+def _library(device: Device) -> Path:
+    if library := cupti_library.find(os.environ):
+        return library
+    raise MachineError(f"{_what(device)}: no CUPTI library for this driver was found", remedies.INSTALL_CUPTI)
+
+
+def _environment(device: Device) -> dict[str, str]:
+    return gpus.unprofiled(os.environ) | {"CUDA_VISIBLE_DEVICES": f"GPU-{device.uuid}"}

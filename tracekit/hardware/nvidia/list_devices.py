@@ -1,0 +1,51 @@
+"""Prints NVIDIA's GPUs, a JSON object to a line. It is a process of its own, as drivers can crash or hang."""
+
+import ctypes
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+
+
+def main() -> None:
+    for source, devices in (("nvml", _installed), ("cuda", _visible)):
+        # Either library can be absent or out of step with the kernel's driver, and the other may still answer.
+        with suppress(Exception):
+            for facts in devices():
+                print("\ndevice", json.dumps({**facts, "vendor": "NVIDIA Corporation", "source": source}), flush=True)
+
+
+def _installed() -> Iterator[dict[str, str]]:
+    ctypes.CDLL("libnvidia-ml.so.1")  # Fails sooner than the import, on the many machines without it.
+    import pynvml
+
+    pynvml.nvmlInit()
+    for index in range(pynvml.nvmlDeviceGetCount()):
+        with suppress(pynvml.NVMLError):
+            handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+            yield {
+                "name": pynvml.nvmlDeviceGetName(handle),
+                "uuid": pynvml.nvmlDeviceGetUUID(handle),
+                "pci_address": pynvml.nvmlDeviceGetPciInfo(handle).busId,
+            }
+
+
+def _visible() -> Iterator[dict[str, str]]:
+    """Those that CUDA_VISIBLE_DEVICES leaves to the program."""
+    cuda, count, device = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), ctypes.c_int()
+    if cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
+        return
+    for ordinal in range(count.value):
+        name, address, identifier = (ctypes.create_string_buffer(size) for size in (256, 32, 16))
+        if not (
+            cuda.cuDeviceGet(ctypes.byref(device), ordinal)
+            or cuda.cuDeviceGetName(name, len(name), device)
+            or cuda.cuDeviceGetPCIBusId(address, len(address), device)
+            or cuda.cuDeviceGetUuid(identifier, device)
+        ):
+            text = str(uuid.UUID(bytes=identifier.raw))
+            yield {"name": name.value.decode(), "uuid": text, "pci_address": address.value.decode()}
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,177 @@
+"""Samples the counters of the only GPU that this process sees, through CUPTI's PM sampling."""
+
+import ctypes
+import time
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracekit.errors import MachineError
+from tracekit.hardware.counter_sets import Offer
+from tracekit.hardware.nvidia import cupti, remedies
+from tracekit.hardware.nvidia.cupti import Cupti, CuptiError, Result
+from tracekit.hardware.nvidia.metrics import Chip
+from tracekit.hardware.protocols import Device, Run
+from tracekit.model.devices import label
+
+# Reading a sample takes about 0.1 ms, so shorter ones would overflow the buffer.
+SHORTEST_INTERVAL_NS = 100_000
+LONGEST_INTERVAL_NS = 100_000_000
+HARDWARE_BUFFER_BYTES = 256 << 20
+_POLL_NS = 50_000_000
+_BATCH_SAMPLES = 256
+# A backlog is read in turns of this length, so that the recorder does not take us to hang.
+_TURN_NS = 5 * 10**9
+# These chips count the interval in cycles of a clock that runs at about 1 GHz.
+_NO_TIMER = ("TU", "GA100")
+
+
+def offers(library: Path) -> list[Offer]:
+    with remedies.explained():
+        return _open(library)[1].offers()
+
+
+class PmSampler:
+    def __init__(self, library: Path, device: Device, run: Run) -> None:
+        self.period_ns = _POLL_NS
+        self._device, self._sink = device, run.sink
+        self._interval_ns = min(max(run.interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS)
+        self._unix_offset_ns = _unix_offset_ns()
+        with remedies.explained(), ExitStack() as resources:
+            self._cupti, chip = _open(library)
+            self._choose(chip, run)
+            self._host = resources.enter_context(chip.host())
+            sampler = self._cupti.call("PmSamplingEnable", deviceIndex=0).pPmSamplingObject
+            self._call = partial(self._cupti.call, pPmSamplingObject=sampler)
+            resources.callback(self._call, "PmSamplingDisable")
+            self._configure(chip)
+            self._start()
+            resources.callback(self._call, "PmSamplingStop")
+            self._resources = resources.pop_all()
+
+    def poll(self) -> None:
+        began_ns = time.monotonic_ns()
+        with remedies.explained():
+            while self._read_batch() and self._read_to_ns < began_ns and time.monotonic_ns() < began_ns + _TURN_NS:
+                pass
+
+    def close(self) -> None:
+        with suppress(CuptiError):
+            self._resources.close()
+
+    def _choose(self, chip: Chip, run: Run) -> None:
+        plan = chip.plan(run.counters)
+        if not plan.metrics:
+            raise MachineError("it offers none of the counters", remedies.FREE_THE_COUNTERS)
+        for word, reason in plan.refused.items():
+            message = f"GPU {label(self._device)} is sampled without {word}: {reason}"
+            self._sink.diagnose("warning", "counters_left_out", message)
+        self._metrics, self._names = plan.metrics, cupti.strings(list(plan.metrics.values()))
+
+    def _configure(self, chip: Chip) -> None:
+        configuration = chip.configuration(self._host, list(self._metrics.values()))
+        by_cycles = chip.name.upper().startswith(_NO_TIMER)
+        self._call(
+            "PmSamplingSetConfig",
+            configSize=len(configuration),
+            pConfig=ctypes.addressof(configuration),
+            hardwareBufferSize=HARDWARE_BUFFER_BYTES,
+            samplingInterval=self._interval_ns,
+            triggerMode=cupti.PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
+            if by_cycles
+            else cupti.PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL,
+        )
+        size = self._call(
+            "PmSamplingGetCounterDataSize",
+            pMetricNames=self._names,
+            numMetrics=len(self._names),
+            maxSamples=_BATCH_SAMPLES,
+        ).counterDataSize
+        self._buffer = ctypes.create_string_buffer(size)
+        self._image = {"pCounterDataImage": ctypes.addressof(self._buffer), "counterDataImageSize": size}
+
+    def _start(self) -> None:
+        self._call("PmSamplingStart")
+        self._read_to_ns = time.monotonic_ns()
+        self._fresh = True
+
+    def _read_batch(self) -> bool:
+        """Whether more samples wait."""
+        fields = {"counterDataSize": len(self._buffer), "pCounterData": ctypes.addressof(self._buffer)}
+        self._call("PmSamplingCounterDataImageInitialize", **fields)
+        try:
+            decoded = self._call("PmSamplingDecodeData", **self._image)
+        except CuptiError as error:
+            if error.result != Result.OUT_OF_MEMORY:
+                raise
+            decoded = None
+        if decoded is None or decoded.overflow:
+            self._restart()
+            return False
+        self._deliver(self._cupti.call("PmSamplingGetCounterDataInfo", **self._image).numCompletedSamples)
+        return bool(decoded.decodeStopReason == cupti.PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
+
+    def _restart(self) -> None:
+        gap = "its counter buffer overflowed, which leaves a gap in the samples; record with a longer --interval"
+        self._sink.diagnose("warning", "counter_overflow", f"GPU {label(self._device)}: {gap}")
+        self._call("PmSamplingStop")
+        self._start()
+
+    def _deliver(self, count: int) -> None:
+        times, values = np.zeros((count, 2), np.int64), np.zeros((count, len(self._names)))
+        for index in range(count):
+            sample = self._call("PmSamplingCounterDataGetSampleInfo", sampleIndex=index, **self._image)
+            times[index] = sample.startTimestamp, sample.endTimestamp
+            self._evaluate(index, values[index])
+        # The first sample reaches back to long before the start.
+        first = int(self._fresh)
+        self._fresh &= not count
+        if count > first:
+            start_ns, end_ns = self._monotonic(times[first:]).T
+            columns = dict(zip(self._metrics, values[first:].T, strict=True))
+            self._sink.samples(start_ns, end_ns, columns, device=self._device)
+            self._read_to_ns = int(end_ns[-1])
+
+    def _evaluate(self, index: int, values: NDArray[np.float64]) -> None:
+        self._cupti.call(
+            "ProfilerHostEvaluateToGpuValues",
+            pHostObject=self._host,
+            rangeIndex=index,
+            ppMetricNames=self._names,
+            numMetrics=len(values),
+            pMetricValues=values.ctypes.data,
+            **self._image,
+        )
+
+    def _monotonic(self, unix_ns: NDArray[np.int64]) -> NDArray[np.int64]:
+        """If the system's clock was set meanwhile, the right offset is the one that continues the samples."""
+        seamless_ns, present_ns = int(unix_ns[0, 0]) - self._read_to_ns, _unix_offset_ns()
+        if abs(present_ns - seamless_ns) + SHORTEST_INTERVAL_NS < abs(self._unix_offset_ns - seamless_ns):
+            self._unix_offset_ns = present_ns
+        return unix_ns - self._unix_offset_ns
+
+
+def _open(library: Path) -> tuple[Cupti, Chip]:
+    loaded = Cupti(library)
+    if not loaded.has_pm_sampling:
+        raise MachineError(f"{library} is older than CUDA 12.6, and cannot sample", remedies.INSTALL_CUPTI)
+    if result := ctypes.CDLL("libcuda.so.1").cuInit(0):
+        raise MachineError(f"CUDA did not start (error {result})", "check that nvidia-smi and CUDA programs work")
+    loaded.call("ProfilerInitialize")
+    name = loaded.call("DeviceGetChipName", deviceIndex=0).pChipName.decode()
+    ask = partial(loaded.call, "PmSamplingGetCounterAvailability", deviceIndex=0)
+    if name.upper().startswith(("GK", "GM", "GP", "GV")):
+        raise MachineError(f"its chip, {name}, is too old to be sampled", remedies.NEWER_GPU)
+    image = ctypes.create_string_buffer(ask().counterAvailabilityImageSize)
+    ask(counterAvailabilityImageSize=len(image), pCounterAvailabilityImage=ctypes.addressof(image))
+    return loaded, Chip(loaded, name, image.raw)
+
+
+def _unix_offset_ns() -> int:
+    """From the tightest of a few readings, in case one is interrupted."""
+    readings = [(time.monotonic_ns(), time.time_ns(), time.monotonic_ns()) for _ in range(5)]
+    before, unix, after = min(readings, key=lambda reading: reading[2] - reading[0])
+    return unix - (before + after) // 2

@@ -1,0 +1,93 @@
+"""Frequency, power, temperature, memory in use and throttle reasons, through NVML."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tracekit.errors import MachineError
+from tracekit.hardware.isolated import IsolatedSampler
+from tracekit.hardware.nvidia import gpus
+from tracekit.hardware.protocols import Device, Run, Sampler
+from tracekit.hardware.sharing import SharedSampler
+from tracekit.model.devices import label
+
+# The driver refreshes its readings every 20 to 100 ms.
+SHORTEST_PERIOD_NS = 50_000_000
+
+# The bits of nvmlClocksEventReason*. An idle GPU is slow too, but nothing holds it back.
+THROTTLES = {
+    "throttle_power_pct": 0x4,
+    "throttle_thermal_pct": 0x20 | 0x40,
+    "throttle_supply_pct": 0x80,
+    "throttle_voltage_pct": 0x400,
+    "throttle_setting_pct": 0x2 | 0x10 | 0x100,
+    "throttle_other_pct": 0x8 | 0x200,
+}
+# The hardware's slowdown is also set along with either of these, which say why.
+_SLOWDOWN, _SLOWDOWN_CAUSES = 0x8, 0x40 | 0x80
+
+
+def sampler(device: Device, run: Run) -> Sampler | None:
+    if "nvml" not in device.sources or not gpus.is_wanted(device, run):
+        return None
+    # Any number of programs can read sensors, but the ranks of one run must not each add the same readings.
+    return isolated(device, run) if run.rank is None else SharedSampler(partial(isolated, device), run, device, "nvml")
+
+
+def isolated(device: Device, run: Run) -> Sampler:
+    """Needs no program, and takes no lock."""
+    return IsolatedSampler(f"sensors of GPU {label(device)}", partial(Sensors, device), run, os.environ)
+
+
+class Sensors:
+    """A reading stands for the time since the one before. What the GPU does not report has no samples."""
+
+    def __init__(self, device: Device, run: Run) -> None:
+        import pynvml
+
+        self.period_ns = max(run.interval_ns, SHORTEST_PERIOD_NS)
+        self._nvml, self._device, self._sink = pynvml, device, run.sink
+        try:
+            pynvml.nvmlInit()
+            self._handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{device.uuid}")
+        except pynvml.NVMLError as error:
+            raise MachineError(f"NVML says: {error}", "check that nvidia-smi works") from error
+        self._last_ns = time.monotonic_ns()
+
+    def poll(self) -> None:
+        now, nvml = time.monotonic_ns(), self._nvml
+        columns = {
+            "frequency_mhz": self._read(lambda gpu: nvml.nvmlDeviceGetClockInfo(gpu, nvml.NVML_CLOCK_SM)),
+            "power_w": self._read(self._milliwatts) / 1000,
+            "temperature_c": self._read(lambda gpu: nvml.nvmlDeviceGetTemperature(gpu, nvml.NVML_TEMPERATURE_GPU)),
+            "memory_used_bytes": self._read(lambda gpu: nvml.nvmlDeviceGetMemoryInfo(gpu, nvml.nvmlMemory_v2).used),
+            **throttles(self._read(nvml.nvmlDeviceGetCurrentClocksThrottleReasons)),
+        }
+        self._sink.samples(self._last_ns, now, columns, device=self._device)
+        self._last_ns = now
+
+    def close(self) -> None:
+        self._nvml.nvmlShutdown()
+
+    def _read(self, ask: Callable[[Any], float]) -> float:
+        try:
+            return ask(self._handle)
+        except self._nvml.NVMLError:
+            return math.nan
+
+    def _milliwatts(self, gpu: Any) -> float:
+        """The usual call averages over a second on most GPUs since Ampere, so it comes second."""
+        (field,) = self._nvml.nvmlDeviceGetFieldValues(gpu, [self._nvml.NVML_FI_DEV_POWER_INSTANT])
+        return float(self._nvml.nvmlDeviceGetPowerUsage(gpu) if field.nvmlReturn else field.value.uiVal)
+
+
+def throttles(reasons: float) -> dict[str, float]:
+    if math.isnan(reasons):
+        return dict.fromkeys(THROTTLES, math.nan)
+    bits = int(reasons)
+    if bits & _SLOWDOWN_CAUSES:
+        bits &= ~_SLOWDOWN
+    return {name: 100.0 if bits & mask else 0.0 for name, mask in THROTTLES.items()}
