@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -143,11 +144,72 @@ def test_a_periodic_workload_is_not_shifted_by_a_period(fit):
     assert " µs ahead" in fit(run.launches(40_000), run.samples())[1]["clock_offset"]["message"]
 
 
-def test_an_offset_that_could_swap_kernels_gives_no_values(fit):
-    # Four kernels of about 50 µs take turns, so at 2 ms samples several offsets fit alike.
-    report, found = fit(captures.launches("short-kernels", 700_000), captures.samples("short-kernels", 2000))
-    assert found["clock_ambiguous"]["severity"] == "warning"
-    assert report["eu_stall_pct"].null_count == 4
+@pytest.mark.parametrize(("seed", "shift_ns"), [(0, 60_000), (1, -400_000), (2, 3_300_000)])
+def test_the_offset_of_a_short_cycle_is_found(fit, seed, shift_ns):
+    run = simulate(seed, kernels=8, launches=8000, cyclic=True, durations=(5, 100))
+    report, found = fit(run.launches(shift_ns), run.samples())
+    assert "clock_offset" in found
+    assert coverage(report, run) >= 0.85
+
+
+def test_an_offset_that_could_swap_kernels_gives_no_values(tmp_path):
+    # Two kernels as long as each other take turns, and the samples change halfway through each.
+    events = [kernel("ab"[n % 2], n * 10**6, 10**6) for n in range(-20, 220)]
+    edges = np.arange(801) * 250_000
+    stall = np.where((np.arange(800) + 2) // 4 % 2, 80, 20) + np.random.default_rng(0).normal(0, 1, 800)
+    run = make(tmp_path / "run.tk", events, [(0, edges[:-1], edges[1:], {"eu_stall_pct": stall})])
+    assert rows("SELECT eu_stall_pct FROM report.kernels", run) == [(None,), (None,)]
+    assert ("clock_ambiguous",) in rows("SELECT code FROM diagnostics", run)
+
+
+@pytest.mark.parametrize("launches", [40, 4000])
+def test_shares_are_shown_together_and_add_up(fit, launches):
+    run = simulate(14, kernels=20, launches=launches, cyclic=True)
+    samples = run.samples()
+    holes = pa.array(samples["eu_active_pct"].to_numpy(), mask=np.arange(len(samples)) % 7 == 0)
+    for row in fit(run.launches(), samples.set_column(2, "eu_active_pct", holes))[0].to_pylist():
+        shares = [row[f"eu_{state}_pct"] for state in ("active", "stall", "idle")]
+        assert shares == [None] * 3 or sum(shares) == pytest.approx(100)
+
+
+def test_a_neighbour_is_noticed_in_pauses_shorter_than_a_sample(fit):
+    run = simulate(15, kernels=30, launches=12_000, scale=0.8)
+    run = run.without(np.arange(12_000) % 5 == 0)
+    run = replace(run, rates={name: rates[np.arange(12_000) % 5 > 0] for name, rates in run.rates.items()})
+    report, found = fit(run.launches(), changed(run.samples()[3:-4], lambda values: values + 8))
+    assert coverage(report, run) >= 0.85
+    assert found["unexplained_activity"]["severity"] == "warning"
+
+
+def test_work_that_only_fills_pauses_is_not_counted_under_the_kernels(fit):
+    run = simulate(16, kernels=30, launches=12_000)
+    _, found = fit(run.without(np.arange(12_000) // 300 % 5 == 2).launches(), run.samples())
+    assert re.search(r"explains (19|2[01])\.", found["unexplained_activity"]["message"])
+
+
+def test_one_short_launch_raises_no_alarm(fit):
+    run = simulate(16, kernels=1, launches=1, durations=(15, 16))
+    assert fit(run.launches(), run.samples()[2:3])[1]["unexplained_activity"]["severity"] == "info"
+
+
+def test_counters_that_are_zero_or_negative(tmp_path):
+    is_b, slots = np.random.default_rng(0).integers(2, size=2000), np.arange(2000) * 100_000
+    events = [kernel("ab"[b], int(start), 100_000) for b, start in zip(is_b, slots, strict=True)]
+    columns = {"memory_read_bytes": np.zeros(200), "net_bytes": 100.0 - 40 * is_b.reshape(-1, 10).sum(1)}
+    run = make(tmp_path / "run.tk", events, [(0, slots[::10], slots[::10] + 10**6, columns)])
+    values = [value for (value,) in rows("SELECT value / calls FROM kernel_counters ORDER BY counter, name", run)]
+    assert values[:2] == [0, 0]
+    assert values[2:] == pytest.approx([10, -30], abs=0.2)
+
+
+def test_notes_name_the_cause(fit, monkeypatch):
+    monkeypatch.setattr(terms, "MOST_TERMS", 20)
+    run = simulate(17, kernels=30, launches=6000)
+    run = replace(run, end=np.where(run.kernel == 0, run.start, run.end))
+    notes = {row["name"]: row["counter_note"] for row in fit(run.launches(), run.samples())[0].to_pylist()}
+    assert "no duration" in notes.pop("k0")
+    missing = [note for note in notes.values() if note and note.startswith("no EU")]
+    assert missing and all("too many kernels" in note for note in missing)
 
 
 def test_rare_kernels_on_a_mostly_idle_device(tmp_path):

@@ -1,6 +1,5 @@
 """Recovers each kernel's own counter values from samples that mix several kernels. See docs/attribution.md."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +12,7 @@ from tracekit.analysis.database import Database
 from tracekit.analysis.fit.counters import ACTIVE, IDLE, LEADING, STALL, Estimate, GridFit
 from tracekit.analysis.fit.mixture import THREADS
 from tracekit.analysis.fit.series import load_grids
+from tracekit.analysis.fit.states import reconcile
 from tracekit.analysis.fit.terms import MOST_TERMS, make_terms
 from tracekit.analysis.fit.work import Work, load_work
 from tracekit.model.part import Diagnostic, Severity
@@ -52,17 +52,20 @@ class _DeviceFit:
         self._store_cells()
         # The main counters come first in any case, so that the grids and their clocks are always the same.
         names = [name for name in _MAIN if name in self._kinds] + sorted(wanted.difference(_MAIN))
+        estimates: dict[str, Estimate] = {}
         for grid in load_grids(self._database, self._device, names):
             chosen = [name for name in grid.values if name in wanted]
             fitted = GridFit(self._work, self._terms, grid, self._kinds)
             if not chosen or not self._check_clock(fitted, chosen[0]) or not self._check_overlap(fitted, chosen[0]):
                 continue
-            estimates = {}
             for name, estimate in _estimates(fitted, chosen):
                 estimates[name] = estimate
-                self._store(name, estimate)
                 advance(1)
-            self._diagnose(fitted, estimates)
+            self._diagnose(fitted, {name: estimates[name] for name in chosen})
+        if {ACTIVE, STALL, IDLE} <= estimates.keys():
+            estimates[ACTIVE], estimates[IDLE] = reconcile(estimates[ACTIVE], estimates[STALL], estimates[IDLE])
+        for name, estimate in estimates.items():
+            self._store(name, estimate)
 
     def _check_clock(self, fitted: GridFit, counter: str) -> bool:
         offset, rival = fitted.alignment.offset_ns, fitted.alignment.rival_ns
@@ -132,11 +135,10 @@ def _ahead(offset_ns: int) -> str:
 
 
 def _estimates(fitted: GridFit, names: list[str]) -> Iterator[tuple[str, Estimate]]:
+    """Stall waits for active, which bounds it."""
     with ThreadPoolExecutor(THREADS) as pool:
         started = {name: pool.submit(fitted.estimate, name) for name in names if name != STALL or ACTIVE not in names}
-        done: dict[str, Estimate] = {}
+        if STALL in names and STALL not in started:
+            started[STALL] = pool.submit(fitted.estimate, STALL, started[ACTIVE].result().value)
         for name in names:
-            done[name] = started[name].result() if name in started else fitted.estimate(name, done[ACTIVE].value)
-            if name == IDLE and ACTIVE in done and STALL in done:
-                done[name] = dataclasses.replace(done[name], value=100 - done[ACTIVE].value - done[STALL].value)
-            yield name, done[name]
+            yield name, started[name].result()

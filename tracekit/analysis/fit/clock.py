@@ -15,14 +15,16 @@ from tracekit.analysis.fit.work import Work
 _TRIAL_WINDOWS, _TRIAL_LAUNCHES = 1500, 20_000
 _SEARCH_WINDOWS, _SEARCH_LAUNCHES, _SEARCH_TERMS = 16_000, 200_000, 16
 _FEWEST_WINDOWS = 30
-# An offset must leave residuals this much smaller than every offset nearer to zero, and more so on few windows.
-_CLEARLY_SMALLER = 0.95
-_CHANCE = 30
+# One offset is clearly better than another if it leaves residuals this much smaller, and gains this much in log
+# likelihood. Clocks usually agree, so beating no offset takes twice that.
+_CLEARLY_SMALLER = 0.99
+_CHANCE = 5
 # Offsets that fit this nearly as well as none call for a thorough search.
 _SUSPICIOUS = 1.2
 # Two offsets that give values this far apart, as a share of the range, have swapped some kernels.
 _SWAPPED = 0.1
 _LEAST_OFFSET_NS = 3000
+_MOST_MOVES = 4
 
 
 class Alignment(NamedTuple):
@@ -35,24 +37,23 @@ class Alignment(NamedTuple):
     rival_ns: int | None = None
 
 
-def align(work: Work, windows: Windows, signals: Floats) -> Alignment:
-    """`signals` has a column per counter, as shares of its range."""
+def align(work: Work, windows: Windows, signals: Floats, high: Floats) -> Alignment:
+    """`signals` has a column per counter, as shares of its range, and no term's value exceeds its `high`."""
     stretch = _stretch(work, windows, _TRIAL_WINDOWS, _TRIAL_LAUNCHES)
-    trial = Trial(work, windows[stretch], signals[stretch])
+    trial = Trial(work, windows[stretch], signals[stretch], high)
     if len(trial.windows) < _FEWEST_WINDOWS:
         return Alignment(additive=trial.at(0).additive)
     period = int(np.median(trial.windows.length))
     search = _stretch(work, windows, _SEARCH_WINDOWS, _SEARCH_LAUNCHES)
-    candidates = _candidates(trial, _correlated(work, windows[search], signals[search], period), period)
+    candidates = _candidates(trial, _correlated(work, windows[search], np.nan_to_num(signals[search]), period), period)
 
     clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(trial.busy - len(trial.terms), 1)))
     least = min(map(trial.misfit, candidates))
     # A periodic workload fits about as well a period further on, so the nearest of equals wins.
     best, *others = sorted((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
-    if abs(best) < _LEAST_OFFSET_NS:
+    if abs(best) < _LEAST_OFFSET_NS or least >= clearly**2 * trial.misfit(0):
         return Alignment(additive=trial.at(0).additive)
-    close = (offset for offset in others if _CLEARLY_SMALLER * trial.misfit(offset) <= trial.misfit(best))
-    rival = next((offset for offset in close if trial.difference(best, offset) > _SWAPPED), None)
+    rival = next((offset for offset in others if trial.difference(best, offset) > _SWAPPED), None)
     return Alignment(best, trial.misfit(best) / trial.misfit(0), trial.at(best).additive, rival)
 
 
@@ -67,8 +68,11 @@ def _candidates(trial: Trial, peaks: set[int], period: int) -> set[int]:
     # A minimum is about as narrow as the kernels are short.
     step = int(np.clip(trial.typical_ns / 3, period / 48, period / 4)) + 1
     reach = int(max(period, min(4 * trial.typical_ns, 16 * step))) // step + 1
-    for centre in {0, *peaks, others[0]}:
-        offsets |= {(centre // step + number) * step for number in range(-reach, reach + 1)}
+    centres = {0, *peaks, others[0]}
+    # A periodic workload fits better with each period nearer to the true offset, so the search follows the best dip.
+    for _ in range(_MOST_MOVES):
+        offsets |= {(centre // step + number) * step for centre in centres for number in range(-reach, reach + 1)}
+        centres = {trial.dips(offsets)[0]}
     return {0, *trial.minima(offsets)}
 
 

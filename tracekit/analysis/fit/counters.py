@@ -1,7 +1,7 @@
 """Fits each counter of a grid by its kind."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ _Z95 = 1.96
 _EDGE_NS = 1000
 _UNEVEN = 0.002
 _NEARBY_WINDOWS = 50
+_CLEAR_DEVIATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,15 @@ class GridFit:
 
     @cached_property
     def alignment(self) -> Alignment:
-        leading = (self._rate(name) for name in LEADING if name in self.grid.values)
-        if self.grid.values.keys().isdisjoint(LEADING):
+        leading = [name for name in LEADING if name in self.grid.values]
+        if not leading:
             return Alignment()
-        signals = np.nan_to_num(
-            np.stack([(rate / _highest(rate)).astype(np.float32) for rate in leading]), copy=False
-        ).T
-        return align(self._work, self.grid.windows, signals)
+        signals = np.empty((len(leading), len(self._length)), np.float32)
+        for signal, name in zip(signals, leading, strict=True):
+            rate = self._rate(name)
+            signal[:] = rate / (100 if self._kinds[name] == "share" else _highest(rate))
+        high = np.array([1 if self._kinds[name] == "share" else np.inf for name in leading])
+        return align(self._work, self.grid.windows, signals.T, high)
 
     @cached_property
     def design(self) -> Design:
@@ -87,40 +90,52 @@ class GridFit:
             total = np.where(known, rate * self._length, 0) @ mixture.running
             return Estimate(np.divide(total, sampled, where=sampled > 0, out=np.full(len(total), np.nan)), measured)
 
+        if name not in (ACTIVE, STALL, IDLE) and not rate[known].any():
+            nothing = np.where(sampled > 0, 0, np.nan)
+            return Estimate(nothing, measured, nothing, nothing, span=1, unexplained=0)
+
         # Idle time is the one share that falls with work, so its complement is fitted.
         rate = 100 - rate if name == IDLE else rate
         span = 100.0 if name in (ACTIVE, STALL, IDLE) else _span(rate, mixture.idle)
         high = np.full(len(sampled), 100.0 if self._kinds[name] == "share" else 1e6 * span)
         span = min(span, high[0])
         high = high if below is None else (high - np.nan_to_num(below)).clip(min=0)
-        background = self._background(rate)
+        # A counter that goes below 0 is lifted by its range while work runs, which makes it one that does not.
+        lift = span if np.nanmin(rate) < 0 else 0
+        if lift:
+            rate, span = rate + lift * self.design.terms.sum(1), 2 * span
         presence = self._presence if known.all() else known @ mixture.running
-        question = Question(rate / span, high / span, background / span, self._precision, presence)
+        question = Question(rate / span, high / span, self._background(rate) / span, self._precision, presence)
         solution = solve(self.design, question)
+        if _shows_neighbour(solution, question.idle):
+            question = replace(question, idle=solution.in_pauses)
+            solution = solve(self.design, question)
 
-        value = np.where(self._terms.name < 0, np.nan, solution.values * span)
+        value = np.where(self._terms.name < 0, np.nan, solution.values * span - lift)
         # What whole samples measured is certain.
         covariance = (solution.covariance + np.diag(self._bias(solution.values))) * np.outer(1 - measured, 1 - measured)
-        # What ran on an idle device may have run beside every kernel, unless some kernel reads less than that.
-        beside = min(background / span, np.min(solution.values + _Z95 * np.sqrt(solution.covariance.diagonal())))
-        doubt = (beside / _Z95 * 1.2) ** 2
+        # What ran on an idle device may have run beside every kernel, but not in full if some kernel reads less.
+        least = _least_kernel(solution)
+        beside = question.idle if question.idle <= least else 0
+        doubt = (min(question.idle, least) / _Z95 * 1.2) ** 2 + _UNEVEN**2
         variance = covariance.diagonal() + doubt + self._terms.pooled * POOL_SPREAD**2
         error, name_error = (_Z95 * span * np.sqrt(each) for each in (variance, self._by_name(covariance) + doubt))
-        unexplained = self._unexplained(solution, beside, rate / span) if name in (IDLE, *LEADING) else None
+        unexplained = self._unexplained(solution, beside, question.samples) if name in (IDLE, *LEADING) else None
         value = 100 - value if name == IDLE else value
         return Estimate(value, measured, error, name_error, span, unexplained)
 
     def _unexplained(self, solution: Solution, beside: float, samples: Floats) -> float:
         mixture, length = self.design.mixture, self._length * np.isfinite(samples).astype(float)
-        foreign = solution.disturbance @ length[solution.disturbed] + solution.in_pauses * mixture.paused @ length
-        foreign += beside * (length.sum() - mixture.idle @ length)
+        in_pauses = solution.in_pauses if solution.in_pauses > _Z95 * solution.pause_deviation else 0
+        foreign = solution.disturbance @ length[solution.disturbed] + in_pauses * (mixture.paused @ length)
+        foreign += beside * (length.sum() - mixture.paused @ length)
         return float(np.clip(foreign / (np.nan_to_num(samples) @ length + 1e-300), 0, 1))
 
     def _bias(self, values: Floats) -> Floats:
-        """The variance of the errors that stay. A misplaced edge matters as much as the neighbours differ."""
+        """The variance that misplaced edges add. They matter as much as the neighbours differ."""
         mean, square = (np.average(values**power, weights=self._terms.total_ns) for power in (1, 2))
         contrast = (values**2 - 2 * values * mean + square).clip(min=0)
-        return np.asarray(contrast * (_EDGE_NS / self._terms.mean_ns).clip(max=1) ** 2 + _UNEVEN**2)
+        return np.asarray(contrast * (_EDGE_NS / self._terms.mean_ns).clip(max=1) ** 2)
 
     def _rate(self, name: str) -> Floats:
         values = self.grid.values[name]
@@ -147,6 +162,15 @@ class GridFit:
     @cached_property
     def _precision(self) -> Floats:
         return prior_precision(self._terms)
+
+
+def _least_kernel(solution: Solution) -> float:
+    return float(np.min(solution.values + _Z95 * np.sqrt(solution.covariance.diagonal())))
+
+
+def _shows_neighbour(solution: Solution, background: float) -> bool:
+    """Whether pauses too short to hold a sample clearly read more than `background`, and every kernel as much."""
+    return background + _CLEAR_DEVIATIONS * solution.pause_deviation < solution.in_pauses <= _least_kernel(solution)
 
 
 def _highest(rate: Floats) -> float:

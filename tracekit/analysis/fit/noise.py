@@ -8,7 +8,7 @@ from tracekit.analysis.fit.arrays import Floats
 from tracekit.analysis.fit.design import Design
 
 # The tails of the residuals are Student's, with these degrees of freedom.
-_TAILS = 4
+TAILS = 4
 # A term's own spread is believed once this many windows' worth of residuals show it.
 _EVIDENCE_FOR_TERM = 10
 _LEAST_VARIANCE = 1e-4**2
@@ -64,12 +64,12 @@ def _evidence(variance: Floats, squares: Floats, counts: Floats) -> tuple[Floats
 
 def trust(squared_deviations: Floats) -> Floats:
     """The weight of a window that lies so many squared standard deviations from its mixture."""
-    return (_TAILS + 1) / (_TAILS + squared_deviations)
+    return (TAILS + 1) / (TAILS + squared_deviations)
 
 
 def efficiency(squared_deviations: Floats, counts: Floats) -> float:
     """The information in windows weighted by `trust`, relative to what their weights alone suggest."""
     weight = trust(squared_deviations)
-    slope = counts @ (weight * (_TAILS - squared_deviations) / (_TAILS + squared_deviations))
+    slope = counts @ (weight * (TAILS - squared_deviations) / (TAILS + squared_deviations))
     spread = counts @ (weight**2 * squared_deviations)
     return float(np.clip(slope**2 / (spread + 1e-9) / (counts @ weight + 1e-9), 0.25, 1))

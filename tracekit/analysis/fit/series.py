@@ -53,9 +53,9 @@ def load_grids(database: Database, device: int, counters: Iterable[str]) -> list
         windows, values = _in_order(*(column.to_numpy() for column in columns))
         if not len(windows):
             continue
-        for grid in grids:
-            if (placed := _on(grid.windows, windows, values)) is not None:
-                grid.values[counter] = placed
+        for number, grid in enumerate(grids):
+            if (joined := _joined(grid, Grid(windows, {counter: values}))) is not None:
+                grids[number] = joined
                 break
         else:
             grids.append(Grid(windows, {counter: values}))
@@ -71,12 +71,20 @@ def _in_order(start: Ints, end: Ints, values: Floats) -> tuple[Windows, Floats]:
     return Windows(start[order], end[order]), values[order]
 
 
-def _on(grid: Windows, windows: Windows, values: Floats) -> Floats | None:
-    if np.array_equal(grid.start, windows.start) and np.array_equal(grid.end, windows.end):
-        return values
-    place = grid.start.searchsorted(windows.start).clip(max=len(grid) - 1)
-    if not (np.array_equal(grid.start[place], windows.start) and np.array_equal(grid.end[place], windows.end)):
+def _joined(one: Grid, other: Grid) -> Grid | None:
+    """Both grids' counters on the longer one's windows, if those include the shorter one's."""
+    longer, shorter = (one, other) if len(one.windows) >= len(other.windows) else (other, one)
+    if _same(one.windows, other.windows):
+        return Grid(one.windows, one.values | other.values)
+    place = longer.windows.start.searchsorted(shorter.windows.start).clip(max=len(longer.windows) - 1)
+    if not _same(longer.windows[place], shorter.windows):
         return None
-    placed = np.full(len(grid), np.nan)
-    placed[place] = values
-    return placed
+    values = one.values | other.values
+    for name, some in shorter.values.items():
+        values[name] = np.full(len(longer.windows), np.nan)
+        values[name][place] = some
+    return Grid(longer.windows, values)
+
+
+def _same(one: Windows, other: Windows) -> bool:
+    return np.array_equal(one.start, other.start) and np.array_equal(one.end, other.end)

@@ -26,6 +26,7 @@ class Solution:
     covariance: Floats
     # What no recorded work explains: the level in pauses, and the windows that read too much, by how much.
     in_pauses: float
+    pause_deviation: float
     disturbed: Ints
     disturbance: Floats
 
@@ -44,9 +45,9 @@ class Question:
 
 def solve(design: Design, question: Question) -> Solution:
     known = np.isfinite(question.samples)
-    samples = np.nan_to_num(question.samples, copy=False)
+    samples = question.samples if known.all() else np.nan_to_num(question.samples)
     if question.idle:
-        samples -= question.idle * (design.mixture.idle - design.mixture.paused)
+        samples = samples - question.idle * (design.mixture.idle - design.mixture.paused)
     selected, rows, counts = design.selection
     state = _State(selected, question)
     state.settle(samples[rows], counts * known[rows])
@@ -70,7 +71,8 @@ def solve(design: Design, question: Question) -> Solution:
     own = values[:count] + kept / question.presence.clip(min=1e-12)
     disturbed = np.flatnonzero((squares > _DISTURBED) & ~inside & (residuals > 0))
     covariance = state.covariance[:count, :count]
-    return Solution(own.clip(0, question.high), covariance, max(values[count], 0), disturbed, residuals[disturbed])
+    pauses = max(values[count], 0), np.sqrt(state.covariance[count, count])
+    return Solution(own.clip(0, question.high), covariance, *pauses, disturbed, residuals[disturbed])
 
 
 class _State:
@@ -105,7 +107,8 @@ class _State:
             used, windows = float(np.vdot(gram, self.covariance)), int(np.count_nonzero(counts))
             freedom = max(1 - used / max(windows, 1), 1e-3)
             squares = (samples - design.predict(self.values)) ** 2 / freedom
-            self.noise.learn(design, squares, freedom * counts * windows / max(counts.sum(), 1))
+            # Where little is left, the residuals say more about the prior than about the noise, and count for less.
+            self.noise.learn(design, squares, freedom**3 * counts * windows / max(counts.sum(), 1))
             variance = self.noise.variance(design)
             self.efficiency = efficiency(squares / variance, counts)
             weights = counts * self.efficiency * trust(squares / variance) / variance

@@ -7,27 +7,32 @@ import numpy as np
 
 from tracekit.analysis.fit.arrays import Floats
 from tracekit.analysis.fit.mixture import mix
+from tracekit.analysis.fit.noise import TAILS, trust
 from tracekit.analysis.fit.series import Windows
 from tracekit.analysis.fit.terms import make_terms
 from tracekit.analysis.fit.work import Work
 
 _MOST_TERMS = 80
 _NARROWED = 6
+_ROUNDS = 3
+_MOST_PIVOTS = 8
 # Sampling hardware and launch timestamps agree no more closely than this.
 _FINEST_NS = 1000
 
 
 class Attempt(NamedTuple):
-    # The typical size of the residuals, as a geometric mean. No one window, such as an unrecorded fill, can decide it.
+    # The typical size of the residuals, by Student's likelihood. No one window, such as an unrecorded fill, decides it.
     misfit: float
     additive: bool
     values: Floats
 
 
 class Trial:
-    def __init__(self, work: Work, windows: Windows, signals: Floats) -> None:
-        self._work, self.windows, self._signals = work, windows, signals.astype(float)
-        self._floor = 0.003 * abs(self._signals).mean(0) + 1e-9
+    def __init__(self, work: Work, windows: Windows, signals: Floats, high: Floats) -> None:
+        self._work, self.windows, self._high = work, windows, high[:, None]
+        self._known = np.isfinite(signals.T)
+        self._signals = np.nan_to_num(np.ascontiguousarray(signals.T, float))
+        self._floor = 0.003 * abs(self._signals).mean(1, keepdims=True) + 1e-9
         # The windows with work in them, which are the evidence.
         self.busy = int((work.start.searchsorted(windows.end) > work.reach.searchsorted(windows.start)).sum())
         self.terms = make_terms(work, max(2, min(_MOST_TERMS, self.busy // 5)))
@@ -39,7 +44,7 @@ class Trial:
 
     def difference(self, one_ns: int, other_ns: int) -> float:
         """How far the terms' values move between two offsets."""
-        moves = abs(self.at(one_ns).values - self.at(other_ns).values).mean(1)
+        moves = abs(self.at(one_ns).values - self.at(other_ns).values).mean(0)
         return float(np.average(moves, weights=self.terms.total_ns))
 
     def dips(self, offsets: set[int]) -> list[int]:
@@ -72,12 +77,40 @@ class Trial:
         return min(attempts, key=lambda attempt: attempt.misfit)
 
     def _attempt(self, weights: Floats, additive: bool) -> Attempt:
-        trust = np.ones((len(weights), 1))
-        for _ in range(3):
-            weighted = weights * trust
-            gram = weighted.T @ weighted + 1e-6 * np.eye(weights.shape[1])
-            values = np.linalg.solve(gram, weighted.T @ (self._signals * trust))
-            sizes = abs(self._signals - weights @ values) + self._floor
-            trust = 1 / (sizes / sizes.mean(0)).mean(1, keepdims=True).clip(min=1) ** 2
-        total = np.log(sizes / self._floor).mean(1).sum()
+        trusted = self._known.all(0) + 1e-6
+        for number in range(_ROUNDS):
+            weighted = weights * trusted[:, None]
+            gram = weighted.T @ weights + 1e-6 * np.eye(weights.shape[1])
+            values = np.linalg.solve(gram, (self._signals @ weighted).T).T
+            if number == _ROUNDS - 1:
+                values = _bounded(gram, values, self._high)
+            residuals = (self._signals - values @ weights.T) * self._known
+            sizes = abs(residuals) + self._floor
+            trusted = 1 / (sizes / sizes.mean(1, keepdims=True)).mean(0).clip(min=1) ** 2
+        total = _surprise(residuals / self._floor, self.busy).mean()
         return Attempt(float(np.exp(min(total / max(self.busy, 1), 100))), additive, values)
+
+
+def _bounded(gram: Floats, free: Floats, high: Floats) -> Floats:
+    """The best values from 0 to `high`, by an active set. Unbounded, a periodic workload fits at almost any offset."""
+    values, force = free, np.zeros(free.shape)
+    held = np.zeros(free.shape, bool)
+    for _ in range(_MOST_PIVOTS):
+        wanted = values + force / gram.diagonal()
+        before, held = held, (wanted < 0) | (wanted > high)
+        if (held == before).all():
+            break
+        systems = np.where(held[:, :, None], np.eye(len(gram)), gram)
+        values = np.linalg.solve(systems, np.where(held, wanted.clip(0, high), free @ gram)[:, :, None])[:, :, 0]
+        force = (free - values) @ gram
+    return np.asarray(values.clip(0, high))
+
+
+def _surprise(residuals: Floats, count: int) -> Floats:
+    """Each row's negative log-likelihood at its best scale, which is at least 1, as `count` windows set it."""
+    squares, count = residuals**2, max(count, 1)
+    variance = 1 + (abs(residuals).sum(1, keepdims=True) / count) ** 2
+    for _ in range(6):
+        variance = 1 + (trust(squares / variance) * squares).sum(1, keepdims=True) / count
+    tails = (TAILS + 1) * np.log1p(squares / variance / TAILS).sum(1)
+    return np.asarray(count * np.log(variance[:, 0]) + tails) / 2

@@ -11,6 +11,16 @@ WITH direct AS MATERIALIZED (
         SELECT *, 2 AS preference FROM internal.fitted_counters(launches)
     )
     QUALIFY preference = min(preference) OVER (PARTITION BY key, counter)
+), judged AS (
+    -- Fitted active, stall and idle are shown together or not at all, so that they add up.
+    SELECT * REPLACE (
+        CASE
+            WHEN counter IN ('eu_active_pct', 'eu_idle_pct') AND NOT measured
+                THEN coalesce(bool_or(vague) FILTER (counter = 'eu_stall_pct') OVER (PARTITION BY key), vague)
+            ELSE vague
+        END AS vague
+    )
+    FROM direct
 ), ratios AS (
     SELECT
         above.key, c.name AS counter,
@@ -31,5 +41,5 @@ SELECT
     CASE WHEN NOT vague THEN value END AS value,
     CASE WHEN NOT vague THEN error END AS error,
     CASE WHEN vague THEN 'none' WHEN measured THEN 'measured' ELSE 'fitted' END AS basis
-FROM (FROM direct UNION ALL BY NAME FROM ratios)
+FROM (FROM judged UNION ALL BY NAME FROM ratios)
 QUALIFY preference = min(preference) OVER (PARTITION BY key, counter)

@@ -42,5 +42,5 @@ SELECT
     mean * CASE WHEN c.kind = 'amount' THEN key_ns ELSE 1 END AS value,
     mean_error * CASE WHEN c.kind = 'amount' THEN key_ns ELSE 1 END AS error,
     measured_ns >= key_ns / 2 AS measured,
-    coalesce(mean_error > 0.35 * greatest(span, mean), false) AS vague
+    coalesce(mean_error > 0.35 * greatest(span, abs(mean)) AND measured_ns < key_ns, false) AS vague
 FROM sums LEFT JOIN counters c ON c.name = counter

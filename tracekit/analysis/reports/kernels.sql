@@ -27,11 +27,15 @@
 WITH keyed AS MATERIALIZED (
     SELECT *, internal.split($by, name, device_name, input, rank, device, grid, block) AS key
     FROM internal.kernel_groups
+), pooled_names AS (
+    SELECT device, name_key FROM internal.fit_cells
+    QUALIFY count(DISTINCT name_key) OVER (PARTITION BY device, term) > 1
 ), times AS (
     SELECT
         key, sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns,
         sum(total_ns) / nullif(sum(calls) FILTER (total_ns IS NOT NULL), 0) AS mean_ns,
         bool_and(figure IS NOT NULL) AS untimed,
+        bool_or((device, cell.name_key) IN (SELECT (device, name_key) FROM pooled_names)) AS pooled,
         bool_or(device IN (SELECT device FROM internal.fit WHERE counter = 'eu_stall_pct')) AS fitted,
         bool_or(device IN (SELECT device FROM internal.samples WHERE counter = 'eu_stall_pct')) AS sampled
     FROM keyed
@@ -84,6 +88,10 @@ SELECT
             'no EU counters were sampled on this device; run tracekit record on a GPU that has them,'
             || ' or add a table of counter samples from the same run'
         WHEN fitted IS NOT TRUE THEN 'no EU counters: the samples cannot be lined up with the launches'
+        WHEN coalesce(total_ns, 0) = 0 THEN 'no EU counters: its launches have no duration'
+        WHEN pooled THEN
+            'no EU counters: the device ran too many kernels to fit each, and this one took little time;'
+            || ' record a part of the program that has fewer'
         ELSE
             'no EU counters: the samples miss this kernel or cannot tell it from its neighbours;'
             || ' record with a shorter --interval, or a longer run'
