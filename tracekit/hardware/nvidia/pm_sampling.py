@@ -20,7 +20,8 @@ from tracekit.model.devices import label
 # Reading a sample takes about 0.1 ms, so shorter ones would overflow the buffer.
 SHORTEST_INTERVAL_NS = 100_000
 LONGEST_INTERVAL_NS = 100_000_000
-HARDWARE_BUFFER_BYTES = 256 << 20
+# About 15,000 samples on an H200.
+HARDWARE_BUFFER_BYTES = 128 << 20
 _POLL_NS = 50_000_000
 _BATCH_SAMPLES = 256
 # A backlog is read in turns of this length, so that the recorder does not take us to hang.
@@ -40,17 +41,10 @@ class PmSampler:
         self._device, self._sink = device, run.sink
         self._interval_ns = min(max(run.interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS)
         self._unix_offset_ns = _unix_offset_ns()
-        with remedies.explained(), ExitStack() as resources:
-            self._cupti, chip = _open(library)
-            self._choose(chip, run)
-            self._host = resources.enter_context(chip.host())
-            sampler = self._cupti.call("PmSamplingEnable", deviceIndex=0).pPmSamplingObject
-            self._call = partial(self._cupti.call, pPmSamplingObject=sampler)
-            resources.callback(self._call, "PmSamplingDisable")
-            self._configure(chip)
+        with remedies.explained():
+            self._cupti, self._chip = _open(library)
+            self._choose(run)
             self._start()
-            resources.callback(self._call, "PmSamplingStop")
-            self._resources = resources.pop_all()
 
     def poll(self) -> None:
         began_ns = time.monotonic_ns()
@@ -62,8 +56,8 @@ class PmSampler:
         with suppress(CuptiError):
             self._resources.close()
 
-    def _choose(self, chip: Chip, run: Run) -> None:
-        plan = chip.plan(run.counters)
+    def _choose(self, run: Run) -> None:
+        plan = self._chip.plan(run.counters)
         if not plan.metrics:
             raise MachineError("it offers none of the counters", remedies.FREE_THE_COUNTERS)
         for word, reason in plan.refused.items():
@@ -71,13 +65,27 @@ class PmSampler:
             self._sink.diagnose("warning", "counters_left_out", message)
         self._metrics, self._names = plan.metrics, cupti.strings(list(plan.metrics.values()))
 
-    def _configure(self, chip: Chip) -> None:
-        configuration = chip.configuration(self._host, list(self._metrics.values()))
-        by_cycles = chip.name.upper().startswith(_NO_TIMER)
+    def _start(self) -> None:
+        with ExitStack() as resources:
+            self._host = resources.enter_context(self._chip.host())
+            sampler = self._cupti.call("PmSamplingEnable", deviceIndex=0).pPmSamplingObject
+            self._call = partial(self._cupti.call, pPmSamplingObject=sampler)
+            resources.callback(self._call, "PmSamplingDisable")
+            self._configure()
+            self._call("PmSamplingStart")
+            resources.callback(self._call, "PmSamplingStop")
+            self._resources = resources.pop_all()
+        self._read_to_ns = time.monotonic_ns()
+        self._fresh = True
+
+    def _configure(self) -> None:
+        # CUPTI keeps a pointer to it.
+        self._configuration = self._chip.configuration(self._host, list(self._metrics.values()))
+        by_cycles = self._chip.name.upper().startswith(_NO_TIMER)
         self._call(
             "PmSamplingSetConfig",
-            configSize=len(configuration),
-            pConfig=ctypes.addressof(configuration),
+            configSize=len(self._configuration),
+            pConfig=ctypes.addressof(self._configuration),
             hardwareBufferSize=HARDWARE_BUFFER_BYTES,
             samplingInterval=self._interval_ns,
             triggerMode=cupti.PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
@@ -92,11 +100,6 @@ class PmSampler:
         ).counterDataSize
         self._buffer = ctypes.create_string_buffer(size)
         self._image = {"pCounterDataImage": ctypes.addressof(self._buffer), "counterDataImageSize": size}
-
-    def _start(self) -> None:
-        self._call("PmSamplingStart")
-        self._read_to_ns = time.monotonic_ns()
-        self._fresh = True
 
     def _read_batch(self) -> bool:
         """Whether more samples wait."""
@@ -117,7 +120,8 @@ class PmSampler:
     def _restart(self) -> None:
         gap = "its counter buffer overflowed, which leaves a gap in the samples; record with a longer --interval"
         self._sink.diagnose("warning", "counter_overflow", f"GPU {label(self._device)}: {gap}")
-        self._call("PmSamplingStop")
+        # Stopping and starting is not enough: the sampler stays broken.
+        self.close()
         self._start()
 
     def _deliver(self, count: int) -> None:
