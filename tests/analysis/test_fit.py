@@ -202,6 +202,17 @@ def test_counters_that_are_zero_or_negative(tmp_path):
     assert values[2:] == pytest.approx([10, -30], abs=0.2)
 
 
+def test_a_device_without_samples_is_named_as_the_cause(fit):
+    run = simulate(18, kernels=3, launches=1000)
+    report, _ = fit(run.launches(device=[0] * 1000), run.launches(device=[1] * 1000), run.samples())
+    assert all("--by device" in note for note in report["counter_note"].to_pylist())
+
+
+def test_intervals_hold_with_more_kernels_than_samples(fit):
+    run = simulate(19, kernels=200, launches=2200)
+    assert coverage(fit(run.launches(), run.samples())[0], run) >= 0.9
+
+
 def test_notes_name_the_cause(fit, monkeypatch):
     monkeypatch.setattr(terms, "MOST_TERMS", 20)
     run = simulate(17, kernels=30, launches=6000)

@@ -139,6 +139,6 @@ def _estimates(fitted: GridFit, names: list[str]) -> Iterator[tuple[str, Estimat
     with ThreadPoolExecutor(THREADS) as pool:
         started = {name: pool.submit(fitted.estimate, name) for name in names if name != STALL or ACTIVE not in names}
         if STALL in names and STALL not in started:
-            started[STALL] = pool.submit(fitted.estimate, STALL, started[ACTIVE].result().value)
+            started[STALL] = pool.submit(fitted.estimate, STALL, started[ACTIVE].result())
         for name in names:
             yield name, started[name].result()

@@ -77,8 +77,8 @@ class GridFit:
     def sampled_ns(self) -> Floats:
         return np.asarray(self._length @ self.design.mixture.running)
 
-    def estimate(self, name: str, below: Floats | None = None) -> Estimate:
-        """`below` lowers each term's bound, for a share that competes with another."""
+    def estimate(self, name: str, rival: Estimate | None = None) -> Estimate:
+        """`rival` is a share of the same time, which leaves this one less."""
         rate = self._rate(name)
         known = np.isfinite(rate)
         mixture = self.design.mixture
@@ -99,13 +99,16 @@ class GridFit:
         span = 100.0 if name in (ACTIVE, STALL, IDLE) else _span(rate, mixture.idle)
         high = np.full(len(sampled), 100.0 if self._kinds[name] == "share" else 1e6 * span)
         span = min(span, high[0])
-        high = high if below is None else (high - np.nan_to_num(below)).clip(min=0)
+        high_deviation = None
+        if rival is not None and rival.error is not None:
+            high, high_deviation = (high - np.nan_to_num(rival.value)).clip(min=0), rival.error / _Z95 / span
         # A counter that goes below 0 is lifted by its range while work runs, which makes it one that does not.
         lift = span if np.nanmin(rate) < 0 else 0
         if lift:
             rate, span = rate + lift * self.design.terms.sum(1), 2 * span
         presence = self._presence if known.all() else known @ mixture.running
-        question = Question(rate / span, high / span, self._background(rate) / span, self._precision, presence)
+        background = self._background(rate) / span
+        question = Question(rate / span, high / span, high_deviation, background, self._precision, presence)
         solution = solve(self.design, question)
         if _shows_neighbour(solution, question.idle):
             question = replace(question, idle=solution.in_pauses)

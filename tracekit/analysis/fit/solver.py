@@ -37,6 +37,8 @@ class Question:
 
     samples: Floats
     high: Floats
+    # How well `high` is known, where it comes from another fit.
+    high_deviation: Floats | None
     idle: float
     term_precision: Floats
     # Each term's time in units of the windows that it ran in.
@@ -70,7 +72,7 @@ def solve(design: Design, question: Question) -> Solution:
         kept += (residuals * inside) @ design.mixture.running
     own = values[:count] + kept / question.presence.clip(min=1e-12)
     disturbed = np.flatnonzero((squares > _DISTURBED) & ~inside & (residuals > 0))
-    covariance = state.covariance[:count, :count]
+    covariance = state.term_covariance()
     pauses = max(values[count], 0), np.sqrt(state.covariance[count, count])
     return Solution(own.clip(0, question.high), covariance, *pauses, disturbed, residuals[disturbed])
 
@@ -112,6 +114,16 @@ class _State:
             variance = self.noise.variance(design)
             self.efficiency = efficiency(squares / variance, counts)
             weights = counts * self.efficiency * trust(squares / variance) / variance
+
+    def term_covariance(self) -> Floats:
+        """A value that rests on an uncertain bound moves with it, and so do those that depend on that value."""
+        count, high, deviation = self._design.idle_column, self._question.high, self._question.high_deviation
+        covariance = self.covariance[:count, :count]
+        if deviation is None:
+            return covariance
+        nearness = (self.values[:count] / high.clip(min=1e-9)).clip(0, 1)
+        moves = covariance * (self._bounds.precision * nearness * deviation)
+        return np.asarray(covariance + moves @ moves.T)
 
     def refinement(self, design: Design, weights: Floats, residuals: Floats) -> Floats:
         """The step from the selection's solution to that of all windows. The selection's covariance speeds it."""

@@ -77,11 +77,11 @@ class Trial:
         return min(attempts, key=lambda attempt: attempt.misfit)
 
     def _attempt(self, weights: Floats, additive: bool) -> Attempt:
-        trusted = self._known.all(0) + 1e-6
+        trusted: Floats = np.where(self._known.all(0), 1, 1e-6)
         for number in range(_ROUNDS):
             weighted = weights * trusted[:, None]
             gram = weighted.T @ weights + 1e-6 * np.eye(weights.shape[1])
-            values = np.linalg.solve(gram, (self._signals @ weighted).T).T
+            values = np.linalg.solve(gram, weighted.T @ self._signals.T).T
             if number == _ROUNDS - 1:
                 values = _bounded(gram, values, self._high)
             residuals = (self._signals - values @ weights.T) * self._known
@@ -113,4 +113,4 @@ def _surprise(residuals: Floats, count: int) -> Floats:
     for _ in range(6):
         variance = 1 + (trust(squares / variance) * squares).sum(1, keepdims=True) / count
     tails = (TAILS + 1) * np.log1p(squares / variance / TAILS).sum(1)
-    return np.asarray(count * np.log(variance[:, 0]) + tails) / 2
+    return np.asarray((count * np.log(variance[:, 0]) + tails) / 2)

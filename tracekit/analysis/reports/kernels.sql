@@ -37,7 +37,8 @@ WITH keyed AS MATERIALIZED (
         bool_and(figure IS NOT NULL) AS untimed,
         bool_or((device, cell.name_key) IN (SELECT (device, name_key) FROM pooled_names)) AS pooled,
         bool_or(device IN (SELECT device FROM internal.fit WHERE counter = 'eu_stall_pct')) AS fitted,
-        bool_or(device IN (SELECT device FROM internal.samples WHERE counter = 'eu_stall_pct')) AS sampled
+        bool_or(device IN (SELECT device FROM internal.samples WHERE counter = 'eu_stall_pct')) AS sampled,
+        bool_or(device NOT IN (SELECT device FROM internal.fit WHERE counter = 'eu_stall_pct')) AS partly_unfitted
     FROM keyed
     GROUP BY key
 ), launches AS (
@@ -78,6 +79,8 @@ SELECT
     memory_bytes * 1e9 / nullif(total_ns, 0) AS memory_bytes_per_s,
     coalesce(basis, 'none') AS counter_basis,
     CASE
+        WHEN fitted AND partly_unfitted AND (eu_stall_error_pct > 10 OR eu_stall_pct IS NULL) THEN
+            'some launches ran on a device with no usable EU counters; add --by device to see the others'
         WHEN eu_stall_error_pct > 10 THEN
             'EU counters are uncertain by over 10 points; record with a shorter --interval, or a longer run'
         WHEN eu_stall_pct IS NOT NULL THEN NULL
