@@ -12,12 +12,12 @@ from tracekit.hardware.protocols import Run
 
 # The APIs that no collector records: a library's name, the API's, and how a program may be moved to OpenCL.
 _OTHER_APIS = {
-    "libcuda": ("CUDA", "profile it with torch.profiler or JAX's profiler, and give tracekit that trace"),
     "libamdhip64": ("HIP", "profile it with torch.profiler, and give tracekit that trace"),
     "libze_loader": ("Level Zero", "for SYCL or OpenMP, set ONEAPI_DEVICE_SELECTOR=opencl:gpu"),
     "libvulkan": ("Vulkan", "choose the program's OpenCL back end, if it has one"),
 }
-_LIBRARY = re.compile(rb"/[^\n]*/(?:libOpenCL|libnvidia-opencl|%b)[.-][^\s/]*" % "|".join(_OTHER_APIS).encode())
+_NAMES = ("libOpenCL", "libnvidia-opencl", "libcuda", *_OTHER_APIS)
+_LIBRARY = re.compile(rb"/[^\n]*/(?:%b)[.-][^\s/]*" % "|".join(_NAMES).encode())
 _LDD_SECONDS = 10
 
 
@@ -53,8 +53,8 @@ def causes(run: Run) -> Iterator[Cause]:
         yield Cause(f"the program's OpenCL loader, {loader}, has no layer support; {remedy}", "opencl")
     yield from _other_apis(run.libraries)
     if not loaders:
-        remedy = "check that it is built for OpenCL and set to use it"
-        yield Cause(f"the program made no OpenCL call, and was not seen to load OpenCL; {remedy}", "opencl")
+        remedy = "check that it is built for one of them and set to use it"
+        yield Cause(f"the program made no OpenCL call, and was not seen to load OpenCL or CUDA; {remedy}", "opencl")
     elif not any("opencl" in device.sources for device in run.all_devices):
         yield Cause("this machine offers no OpenCL device; install your GPU's driver, or the cpu-runtime extra")
     else:
@@ -65,7 +65,10 @@ def causes(run: Run) -> Iterator[Cause]:
 def _other_apis(libraries: Iterable[Path]) -> Iterator[Cause]:
     names = set(map(_stem, libraries))
     # NVIDIA's OpenCL driver loads libcuda itself.
-    for name in sorted(names & _OTHER_APIS.keys() - ({"libcuda"} if "libnvidia" in names else set())):
+    if "libcuda" in names and "libnvidia" not in names:
+        remedy = "check that it finds a GPU, and that nothing (sudo, env -i, a profiler) changes CUDA_INJECTION64_PATH"
+        yield Cause(f"the program loaded CUDA, but was not seen to start it; {remedy}", "cuda")
+    for name in sorted(names & _OTHER_APIS.keys()):
         api, remedy = _OTHER_APIS[name]
         yield Cause(f"the program loaded {api}, which tracekit does not record; {remedy}")
 

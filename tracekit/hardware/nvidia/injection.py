@@ -17,7 +17,9 @@ def environment(run: Run, inherited: Mapping[str, str]) -> dict[str, str]:
     for variable, (name, what) in _HOOKS.items():
         ours, theirs = library_path(name), inherited.get(variable)
         if theirs and Path(theirs).name != ours.name:
-            message = f"{what} are not recorded, as {variable} already names {theirs}; unset it, or run without that tool"
+            message = (
+                f"{what} are not recorded, as {variable} already names {theirs}; unset it, or run without that tool"
+            )
             run.sink.diagnose("warning", "cuda_other_profiler", message)
         else:
             variables[variable] = str(ours)

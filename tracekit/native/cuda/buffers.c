@@ -27,7 +27,7 @@ static void lend(uint8_t **buffer, size_t *size, size_t *most_records) {
 static void count_dropped(void *context, uint32_t stream) {
     size_t dropped = 0;
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) || !dropped) return;
-    const char *message = "CUDA records were dropped, as CUPTI had no memory for them; free some on the host and the GPU";
+    const char *message = "CUDA records were dropped, as CUPTI had no memory for them; free some on the host and GPU";
     tk_diagnose(TK_ERROR, "records_lost", message, dropped);
 }
 

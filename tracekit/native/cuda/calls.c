@@ -13,8 +13,8 @@ enum { MOST_CALL_IDS = 2048, RECENT_CALLS = 1 << 14 };
 
 /* By name, so that the calls which a new CUDA adds are found too. */
 static const char *const chosen_words[] = {
-    "Launch", "Memcpy",   "Memset",  "Synchronize", "StreamWait",  "MemPrefetch",      "Malloc",     "MemAlloc",
-    "Free",   "HostAlloc", "HostRegister", "ModuleLoad",  "LibraryLoad", "GraphInstantiate", "GraphUpload",
+    "Launch", "Memcpy", "Memset", "MemPrefetch", "Synchronize", "StreamWait", "Malloc", "MemAlloc", "HostAlloc",
+    "HostRegister", "Free", "ModuleLoad", "LibraryLoad", "GraphInstantiate", "GraphUpload",
 };
 /* These only describe work. */
 static const char *const excluded_words[] = {"Node", "Configuration"};
@@ -40,8 +40,7 @@ static int enable_domain(uint32_t domain, uint32_t kind, int (*enable)(uint32_t,
         if (cupti.GetCallbackName(domain, id, &name) || !name) continue;
         if (!HAS_ANY(name, chosen_words) || HAS_ANY(name, excluded_words)) continue;
         names[id].text = strndup(name, strcspn(name, "_")); /* as the program spells it, with no _v2 or _ptsz */
-        int result = enable ? enable(id, true) : 0;
-        if (result) return result;
+        if (enable) enable(id, true); /* it refuses calls that are newer than the driver */
     }
     return enable ? 0 : cupti.ActivityEnable(kind);
 }

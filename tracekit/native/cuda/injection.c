@@ -1,9 +1,11 @@
 /* What CUDA_INJECTION64_PATH names: it starts CUPTI's tracing, and flushes it on a timer and at exit. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cuda/buffers.h"
 #include "cuda/calls.h"
@@ -38,8 +40,9 @@ static void stop(void) {
 /* Once another profiler has CUPTI, we leave it alone. */
 static void flush(bool exiting) {
     if (clock_is_ours() && flush_buffers(exiting)) return;
-    not_recorded("cuda_other_profiler", "the program started its own CUPTI profiler, such as torch.profiler, and CUDA "
-                                        "launches from about then on are missing; turn it off, or give tracekit its trace");
+    not_recorded("cuda_other_profiler",
+                 "the program started its own CUPTI profiler, such as torch.profiler, and CUDA "
+                 "launches from about then on are missing; turn it off, or give tracekit its trace");
     stop();
 }
 
@@ -99,11 +102,17 @@ static void start(void) {
     start_timer();
 }
 
+/* NVIDIA's OpenCL driver obeys the same variable, but CUPTI does not trace it. */
+static bool is_opencl(const void *caller) {
+    Dl_info library;
+    return dladdr(caller, &library) && strstr(library.dli_fname, "libnvidia-opencl");
+}
+
 /* The driver calls this from within cuInit. Whatever goes wrong, the program goes on. */
 TK_EXPORT int InitializeInjection(void) {
     static atomic_flag called = ATOMIC_FLAG_INIT;
     int saved = errno;
-    if (!atomic_flag_test_and_set(&called)) start();
+    if (!is_opencl(__builtin_return_address(0)) && !atomic_flag_test_and_set(&called)) start();
     errno = saved;
     return 1;
 }

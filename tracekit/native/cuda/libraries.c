@@ -117,7 +117,7 @@ static enum outcome try_beside_runtime(void) {
 
 bool bind_libraries(void) {
     if (!bind_driver()) {
-        not_recorded("cuda_unavailable", "CUDA launches were not recorded: the driver is too old; install 525 or later");
+        not_recorded("cuda_unavailable", "CUDA launches were not recorded: the driver is old; install 525 or later");
         return false;
     }
     const char *offered = secure_getenv("TRACEKIT_CUPTI");

@@ -38,13 +38,14 @@ def import_spool(path: Path, name: str, folder: Path) -> Part:
         events = EventWriter(part)
         try:
             causes = read_journal(path / JOURNAL, part, places)
-            choices, apis = Choices(path / "control", places), set()
+            choices, apis, untraced = Choices(path / "control", places), set(), False
             for file in files:
                 if file.header is None:
                     part.diagnose("error", "records_lost", _NOT_BEGUN)
                     continue
                 collected = Collected(file, part, places, advance)
                 apis.add(collected.api)
+                untraced |= bool(collected.codes & _UNTRACED_CODES)
                 for records in file.batches(advance):
                     events.write(choices.chosen_events(records, collected), collected)
             read_samples(path / JOURNAL, part, places, choices)
@@ -52,7 +53,7 @@ def import_spool(path: Path, name: str, folder: Path) -> Part:
             raise TracekitError(f"{name}: damaged spool: {error!r}", "record the program again") from error
         places.finish()
         if not events.work_count and part.info.command and all(file.header is not None for file in files):
-            cause = _why_empty(choices, causes, apis)
+            cause = _NOT_TRACED if untraced else _why_empty(choices, causes, apis)
             part.diagnose("warning", "no_device_work", f"no device work was recorded: {cause}")
     return part.part
 
@@ -63,11 +64,15 @@ def _why_empty(choices: "Choices", causes: list[dict[str, Any]], apis: set[str])
         return "the program worked only on devices that --device left out; choose another, or record them all"
     if attached and not choices.whole_run:
         return "nothing was launched while recording was on; check --delay, --duration and the program's pauses"
+    if "cuda" in apis:
+        return _NO_WORK
     holding = (str(cause["message"]) for cause in causes if cause["unless"] not in apis)
     return next(holding, _NO_WORK if attached else _NO_COLLECTOR)
 
 
 _RANGE_APIS = {"tracekit", "nvtx"}
+_UNTRACED_CODES = {"cuda_unavailable", "cuda_other_profiler"}
+_NOT_TRACED = "the program started CUDA, but could not be traced; another warning says why"
 _NOT_BEGUN = "a process could not begin its file in the spool, so its work is missing; check the disk and `ulimit -f`"
 _NO_WORK = "the program loaded a GPU API, but launched no kernel and made no copy; check that it found a device"
 _NO_COLLECTOR = "the program had made no OpenCL call, or its OpenCL loader has no layer support"

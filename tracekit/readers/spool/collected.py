@@ -41,6 +41,7 @@ class Collected:
         self._queue_tracks: dict[int, int] = {}
         self._clocks: dict[int, Clock] = defaultdict(Clock)
         self._called: list[Ids] = []
+        self.codes: set[str] = set()
         self.last_correlation = 0
         places.process_names.setdefault(self.pid, _text(file.header["process"]))
         for records in file.batches(advance):
@@ -90,6 +91,7 @@ class Collected:
             self._queue_devices[id], self._queue_clocks[id] = device_id, clock
         for note in of_type(records, Type.NOTE):
             code, message = self._string(note["code"]) or "", self._string(note["message"]) or ""
+            self.codes.add(code)
             self._part.diagnose(get_args(Severity)[note["severity"]], code, message, int(note["count"]))
         self._observe_pairs(of_type(records, Type.CLOCK))
         events = of_type(records, Type.EVENT)

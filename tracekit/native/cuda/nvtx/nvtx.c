@@ -93,9 +93,10 @@ static int DomainRangePushEx(const char *domain, const struct attributes *event)
     char name[NAME_BYTES];
     struct pushed *outer = *newest_in(domain), *pushed = malloc(sizeof *pushed);
     if (!pushed) return NO_RANGE;
-    *pushed = (struct pushed){top, domain, tracekit_begin_range(spell(name, domain, event)), outer ? outer->depth + 1 : 0};
+    int depth = outer ? outer->depth + 1 : 0;
+    *pushed = (struct pushed){top, domain, tracekit_begin_range(spell(name, domain, event)), depth};
     top = pushed;
-    return pushed->depth;
+    return depth;
 }
 
 static int DomainRangePop(const char *domain) {
