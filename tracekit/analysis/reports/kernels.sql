@@ -87,9 +87,12 @@ SELECT
         WHEN untimed THEN
             'no EU counters: the tool that wrote this input did not measure them for this kernel;'
             || ' its page in formats/ names the option that does, or run tracekit record'
+        WHEN sampled IS NOT TRUE AND EXISTS (FROM internal.diagnostics WHERE code = 'no_counters') THEN
+            'no EU counters could be read; the warning no_counters gives the cause and the remedy:'
+            || ' tracekit sql "FROM diagnostics"'
         WHEN sampled IS NOT TRUE THEN
             'no EU counters were sampled on this device; run tracekit record on a GPU that has them,'
-            || ' or add a table of counter samples from the same run'
+            || ' with --counters overview, or add a table of counter samples from the same run'
         WHEN fitted IS NOT TRUE THEN 'no EU counters: the samples cannot be lined up with the launches'
         WHEN coalesce(total_ns, 0) = 0 THEN 'no EU counters: its launches have no duration'
         WHEN pooled THEN

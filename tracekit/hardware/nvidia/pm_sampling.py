@@ -17,15 +17,13 @@ from tracekit.hardware.nvidia.metrics import Chip
 from tracekit.hardware.protocols import Device, Run
 from tracekit.model.devices import label
 
-# Reading a sample takes about 0.1 ms, so shorter ones would overflow the buffer.
-SHORTEST_INTERVAL_NS = 100_000
+# Reading a sample takes about 0.16 ms, so shorter ones would overflow the buffers.
+SHORTEST_INTERVAL_NS = 250_000
 LONGEST_INTERVAL_NS = 100_000_000
-# About 15,000 samples on an H200.
-HARDWARE_BUFFER_BYTES = 128 << 20
+# On an H200, a sample takes about 8 kB of the hardware's buffer and 50 kB of the decoded image.
+_HARDWARE_BUFFER_BYTES = 64 << 20
+_IMAGE_SAMPLES = 2048
 _POLL_NS = 50_000_000
-_BATCH_SAMPLES = 256
-# A backlog is read in turns of this length, so that the recorder does not take us to hang.
-_TURN_NS = 5 * 10**9
 # These chips count the interval in cycles of a clock that runs at about 1 GHz.
 _NO_TIMER = ("TU", "GA100")
 
@@ -47,10 +45,13 @@ class PmSampler:
             self._start()
 
     def poll(self) -> None:
-        began_ns = time.monotonic_ns()
         with remedies.explained():
-            while self._read_batch() and self._read_to_ns < began_ns and time.monotonic_ns() < began_ns + _TURN_NS:
-                pass
+            if not self._decode():
+                self._restart()
+                return
+            self._deliver(self._cupti.call("PmSamplingGetCounterDataInfo", **self._image).numCompletedSamples)
+            if self._next >= _IMAGE_SAMPLES // 4:
+                self._empty_image()
 
     def close(self) -> None:
         with suppress(CuptiError):
@@ -72,11 +73,11 @@ class PmSampler:
             self._call = partial(self._cupti.call, pPmSamplingObject=sampler)
             resources.callback(self._call, "PmSamplingDisable")
             self._configure()
+            self._empty_image()
             self._call("PmSamplingStart")
             resources.callback(self._call, "PmSamplingStop")
             self._resources = resources.pop_all()
         self._read_to_ns = time.monotonic_ns()
-        self._fresh = True
 
     def _configure(self) -> None:
         # CUPTI keeps a pointer to it.
@@ -86,7 +87,7 @@ class PmSampler:
             "PmSamplingSetConfig",
             configSize=len(self._configuration),
             pConfig=ctypes.addressof(self._configuration),
-            hardwareBufferSize=HARDWARE_BUFFER_BYTES,
+            hardwareBufferSize=_HARDWARE_BUFFER_BYTES,
             samplingInterval=self._interval_ns,
             triggerMode=cupti.PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
             if by_cycles
@@ -96,26 +97,28 @@ class PmSampler:
             "PmSamplingGetCounterDataSize",
             pMetricNames=self._names,
             numMetrics=len(self._names),
-            maxSamples=_BATCH_SAMPLES,
+            maxSamples=_IMAGE_SAMPLES,
         ).counterDataSize
         self._buffer = ctypes.create_string_buffer(size)
         self._image = {"pCounterDataImage": ctypes.addressof(self._buffer), "counterDataImageSize": size}
 
-    def _read_batch(self) -> bool:
-        """Whether more samples wait."""
+    def _empty_image(self) -> None:
+        """Done seldom: a sample is summed from many records, and this loses those of the one under way."""
         fields = {"counterDataSize": len(self._buffer), "pCounterData": ctypes.addressof(self._buffer)}
         self._call("PmSamplingCounterDataImageInitialize", **fields)
+        # So an image's first sample is wrong. That of the first image also reaches back to long before the start.
+        self._next = 1
+
+    def _decode(self) -> bool:
+        """Add the hardware's new records to the image, and say whether none was lost. What does not fit is dropped."""
         try:
             decoded = self._call("PmSamplingDecodeData", **self._image)
         except CuptiError as error:
             if error.result != Result.OUT_OF_MEMORY:
                 raise
-            decoded = None
-        if decoded is None or decoded.overflow:
-            self._restart()
             return False
-        self._deliver(self._cupti.call("PmSamplingGetCounterDataInfo", **self._image).numCompletedSamples)
-        return bool(decoded.decodeStopReason == cupti.PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
+        full = decoded.decodeStopReason == cupti.PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL
+        return not (full or decoded.overflow)
 
     def _restart(self) -> None:
         gap = "its counter buffer overflowed, which leaves a gap in the samples; record with a longer --interval"
@@ -124,20 +127,18 @@ class PmSampler:
         self.close()
         self._start()
 
-    def _deliver(self, count: int) -> None:
-        times, values = np.zeros((count, 2), np.int64), np.zeros((count, len(self._names)))
-        for index in range(count):
+    def _deliver(self, completed: int) -> None:
+        indices = range(self._next, completed)
+        if not indices:
+            return
+        times, values = np.zeros((len(indices), 2), np.int64), np.zeros((len(indices), len(self._names)))
+        for row, index in enumerate(indices):
             sample = self._call("PmSamplingCounterDataGetSampleInfo", sampleIndex=index, **self._image)
-            times[index] = sample.startTimestamp, sample.endTimestamp
-            self._evaluate(index, values[index])
-        # The first sample reaches back to long before the start.
-        first = int(self._fresh)
-        self._fresh &= not count
-        if count > first:
-            start_ns, end_ns = self._monotonic(times[first:]).T
-            columns = dict(zip(self._metrics, values[first:].T, strict=True))
-            self._sink.samples(start_ns, end_ns, columns, device=self._device)
-            self._read_to_ns = int(end_ns[-1])
+            times[row] = sample.startTimestamp, sample.endTimestamp
+            self._evaluate(index, values[row])
+        start_ns, end_ns = self._monotonic(times).T
+        self._sink.samples(start_ns, end_ns, dict(zip(self._metrics, values.T, strict=True)), device=self._device)
+        self._next, self._read_to_ns = completed, int(end_ns[-1])
 
     def _evaluate(self, index: int, values: NDArray[np.float64]) -> None:
         self._cupti.call(
