@@ -57,6 +57,13 @@ def test_real_captures_agree_with_nsight_compute(fit, capture, shift_ns, offset,
     assert re.search(offset, found["clock_offset"]["message"]) if offset else "clock_offset" not in found
 
 
+@pytest.mark.parametrize(("capture", "period_us"), [("short-kernels", 2000), ("long-kernels", 200)])
+def test_real_captures_raise_no_alarm(fit, capture, period_us):
+    _, found = fit(captures.launches(capture), captures.samples(capture, period_us))
+    assert "clock_offset" not in found
+    assert found["unexplained_activity"]["severity"] == "info"
+
+
 def test_a_real_opencl_clock_is_corrected(fit):
     report, found = fit(captures.launches("opencl"), captures.samples("opencl"))
     assert "clock_offset" in found

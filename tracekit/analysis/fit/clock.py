@@ -16,13 +16,14 @@ _TRIAL_WINDOWS, _TRIAL_LAUNCHES = 1500, 20_000
 _SEARCH_WINDOWS, _SEARCH_LAUNCHES, _SEARCH_TERMS = 16_000, 200_000, 16
 _FEWEST_WINDOWS = 30
 # One offset is clearly better than another if it leaves residuals this much smaller, and gains this much in log
-# likelihood. Clocks usually agree, so beating no offset takes twice that.
+# likelihood. Clocks usually agree, so no offset has a lead of so many such steps, and more if the misfit dips there.
 _CLEARLY_SMALLER = 0.99
 _CHANCE = 5
+_LEAD, _LEAD_AT_A_DIP = 2, 5
 # Offsets that fit this nearly as well as none call for a thorough search.
 _SUSPICIOUS = 1.2
-# Two offsets that give values this far apart, as a share of the range, have swapped some kernels.
-_SWAPPED = 0.1
+# By how far their values lie apart, as a share of the range, two offsets agree or have swapped some kernels.
+_SAME, _SWAPPED = 0.03, 0.1
 _LEAST_OFFSET_NS = 3000
 _MOST_MOVES = 4
 
@@ -48,12 +49,15 @@ def align(work: Work, windows: Windows, signals: Floats, high: Floats) -> Alignm
     candidates = _candidates(trial, _correlated(work, windows[search], np.nan_to_num(signals[search]), period), period)
 
     clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(trial.busy - len(trial.terms), 1)))
-    least = min(map(trial.misfit, candidates))
+    deepest = min(sorted(candidates), key=trial.misfit)
+    least = trial.misfit(deepest)
+    equals = sorted((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
     # A periodic workload fits about as well a period further on, so the nearest of equals wins.
-    best, *others = sorted((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
-    if abs(best) < _LEAST_OFFSET_NS or least >= clearly**2 * trial.misfit(0):
+    best = next(offset for offset in equals if trial.difference(deepest, offset) < _SAME)
+    dips = trial.misfit(0) <= min(trial.misfit(-2 * _LEAST_OFFSET_NS), trial.misfit(2 * _LEAST_OFFSET_NS))
+    if abs(best) < _LEAST_OFFSET_NS or least >= clearly ** (_LEAD_AT_A_DIP if dips else _LEAD) * trial.misfit(0):
         return Alignment(additive=trial.at(0).additive)
-    rival = next((offset for offset in others if trial.difference(best, offset) > _SWAPPED), None)
+    rival = next((offset for offset in equals if trial.difference(best, offset) > _SWAPPED), None)
     return Alignment(best, trial.misfit(best) / trial.misfit(0), trial.at(best).additive, rival)
 
 

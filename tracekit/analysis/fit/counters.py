@@ -28,6 +28,7 @@ _EDGE_NS = 1000
 _UNEVEN = 0.002
 _NEARBY_WINDOWS = 50
 _CLEAR_DEVIATIONS = 4
+_MANY_PAUSES = 20
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class GridFit:
         background = self._background(rate) / span
         question = Question(rate / span, high / span, high_deviation, background, self._precision, presence)
         solution = solve(self.design, question)
-        if _shows_neighbour(solution, question.idle):
+        if self._only_short_pauses and _shows_neighbour(solution):
             question = replace(question, idle=solution.in_pauses)
             solution = solve(self.design, question)
 
@@ -159,6 +160,12 @@ class GridFit:
         return np.bincount(name, share * ((covariance * (name[:, None] == name)) @ share))[name].clip(min=0)
 
     @cached_property
+    def _only_short_pauses(self) -> bool:
+        """Whether the work pauses often, and never for a whole window, which would show a neighbour directly."""
+        mixture = self.design.mixture
+        return bool(np.count_nonzero(mixture.paused) >= _MANY_PAUSES and not (mixture.idle == 1).any())
+
+    @cached_property
     def _presence(self) -> Floats:
         return np.asarray(np.ones(len(self._length)) @ self.design.mixture.running)
 
@@ -171,9 +178,9 @@ def _least_kernel(solution: Solution) -> float:
     return float(np.min(solution.values + _Z95 * np.sqrt(solution.covariance.diagonal())))
 
 
-def _shows_neighbour(solution: Solution, background: float) -> bool:
-    """Whether pauses too short to hold a sample clearly read more than `background`, and every kernel as much."""
-    return background + _CLEAR_DEVIATIONS * solution.pause_deviation < solution.in_pauses <= _least_kernel(solution)
+def _shows_neighbour(solution: Solution) -> bool:
+    """Whether the pauses clearly show work, and every kernel reads as much."""
+    return _CLEAR_DEVIATIONS * solution.pause_deviation < solution.in_pauses <= _least_kernel(solution)
 
 
 def _highest(rate: Floats) -> float:

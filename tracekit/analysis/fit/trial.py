@@ -16,6 +16,8 @@ _MOST_TERMS = 80
 _NARROWED = 6
 _ROUNDS = 3
 _MOST_PIVOTS = 8
+# From this many squared standard deviations on, a window is no further evidence against an offset.
+_OUTLIER = 25
 # Sampling hardware and launch timestamps agree no more closely than this.
 _FINEST_NS = 1000
 
@@ -78,12 +80,10 @@ class Trial:
 
     def _attempt(self, weights: Floats, additive: bool) -> Attempt:
         trusted: Floats = np.where(self._known.all(0), 1, 1e-6)
-        for number in range(_ROUNDS):
+        for _ in range(_ROUNDS):
             weighted = weights * trusted[:, None]
             gram = weighted.T @ weights + 1e-6 * np.eye(weights.shape[1])
-            values = np.linalg.solve(gram, weighted.T @ self._signals.T).T
-            if number == _ROUNDS - 1:
-                values = _bounded(gram, values, self._high)
+            values = _bounded(gram, np.linalg.solve(gram, weighted.T @ self._signals.T).T, self._high)
             residuals = (self._signals - values @ weights.T) * self._known
             sizes = abs(residuals) + self._floor
             trusted = 1 / (sizes / sizes.mean(1, keepdims=True)).mean(0).clip(min=1) ** 2
@@ -112,5 +112,5 @@ def _surprise(residuals: Floats, count: int) -> Floats:
     variance = 1 + (abs(residuals).sum(1, keepdims=True) / count) ** 2
     for _ in range(6):
         variance = 1 + (trust(squares / variance) * squares).sum(1, keepdims=True) / count
-    tails = (TAILS + 1) * np.log1p(squares / variance / TAILS).sum(1)
+    tails = (TAILS + 1) * np.log1p((squares / variance).clip(max=_OUTLIER) / TAILS).sum(1)
     return np.asarray((count * np.log(variance[:, 0]) + tails) / 2)
