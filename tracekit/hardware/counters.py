@@ -1,4 +1,4 @@
-"""What the hardware counters of all vendors have in common: one holder for each device, and a reason for having none."""
+"""What all vendors' hardware counters have in common: one holder for each device, and a reason for having none."""
 
 from collections.abc import Sequence
 from functools import partial
