@@ -48,7 +48,8 @@ def claim(device: Device, purpose: str = "counters") -> Iterator[bool]:
 
 def _normal(device: Device) -> Device:
     uuid = device.uuid and device.uuid.lower().removeprefix("gpu-")
-    return dataclasses.replace(device, pci_address=pci_address(device.pci_address or ""), uuid=uuid)
+    address = pci_address(device.pci_address or "")
+    return dataclasses.replace(device, pci_address=address, uuid=uuid, runtimes=tuple(device.runtimes))
 
 
 def _same(one: Device, other: Device) -> bool:
@@ -60,4 +61,5 @@ def _same(one: Device, other: Device) -> bool:
 def _joined(first: Device, later: Device) -> Device:
     known = {name: value for name, value in dataclasses.asdict(first).items() if value is not None}
     known["sources"] = tuple(dict.fromkeys(first.sources + later.sources))
+    known["runtimes"] = tuple(dict.fromkeys(first.runtimes + later.runtimes))
     return dataclasses.replace(later, **known)

@@ -26,6 +26,12 @@ class Device:
     ordinal: int | None = None
     # What listed it, such as "opencl".
     sources: tuple[str, ...] = ()
+    # Whether it shares the host's memory.
+    integrated: bool | None = None
+    # The kernel's driver, with its version: "xe 6.14.0".
+    driver: str | None = None
+    # Each API that offers it, with its version: "Level Zero 1.6.32224". Those of all listers are joined.
+    runtimes: tuple[str, ...] = ()
 
 
 class Lister(Protocol):

@@ -23,6 +23,7 @@ from tracekit.recorder.launchers import Rank
 _VERSION = 1
 # Samples wait this long to share a line, which bounds both our memory and what a kill can lose.
 _HOLD_SECONDS = 0.25
+_DEVICE_FACTS = ("pci_address", "uuid", "index", "name", "vendor", "type", "ordinal")
 
 
 class _Series(NamedTuple):
@@ -123,7 +124,7 @@ class Journal:
 
 
 def _described(device: Device) -> dict[str, Any]:
-    return {name: value for name, value in dataclasses.asdict(device).items() if name != "sources"}
+    return {name: value for name, value in dataclasses.asdict(device).items() if name in _DEVICE_FACTS}
 
 
 def _encoded(pieces: Sequence[NDArray[Any]]) -> str:
