@@ -16,7 +16,7 @@ __global__ void shaped(float *data) {
     __shared__ float fixed[256];
     extern __shared__ float sized[];
     volatile float own[64];
-    for (int i = 0; i < 64; i++) own[i] = data[i];
+    for (int i = 0; i < 64; i++) own[(i + threadIdx.x) % 64] = data[i];
     fixed[threadIdx.x] = sized[threadIdx.x] = own[int(data[threadIdx.x]) & 63];
     __syncthreads();
     data[threadIdx.x] = fixed[31 - threadIdx.x] + sized[31 - threadIdx.x];

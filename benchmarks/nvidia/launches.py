@@ -101,7 +101,7 @@ def training(folder, program, runs):
     )
 
 
-def empty(folder, program, runs, launches=200_000):
+def empty(folder, program, runs, launches=100_000):
     command, times = [program, "empty", launches], []
     for _ in range(runs):
         ways = [], record(path := fresh(folder, "run.tk")), nsys(fresh(folder, "run"))

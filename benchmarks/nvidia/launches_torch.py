@@ -62,8 +62,8 @@ def profiled_kernels():
 
 def step_ns():
     step = make_step()
-    seconds(step, 20)
-    return statistics.median(seconds(step, 10) for _ in range(7)) * 1e9
+    seconds(step, 10)
+    return statistics.median(seconds(step, 10) for _ in range(5)) * 1e9
 
 
 if __name__ == "__main__":

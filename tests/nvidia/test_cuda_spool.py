@@ -31,8 +31,12 @@ def test_work_follows_the_calls_that_made_it(spool):
 
 
 def test_a_kernels_shape(spool):
-    query = "SELECT DISTINCT grid, block, local_memory_bytes FROM events WHERE name LIKE 'shaped%'"
-    assert rows(query, spool) == [([4, 3, 2], [32, 2, 1], 1024 + 512)]
+    query = "SELECT DISTINCT grid, block, registers, local_memory_bytes FROM events WHERE name LIKE 'shaped%'"
+    assert rows(query, spool) == [([4, 3, 2], [32, 2, 1], 32, 1024 + 512)]
+
+
+def test_private_memory_is_unknown_where_cupti_misses_a_stack_frame(spool):
+    assert rows("SELECT DISTINCT private_memory_bytes FROM events WHERE name LIKE 'shaped%'", spool) == [(None,)]
 
 
 def test_kernels_on_two_streams_overlap(spool):

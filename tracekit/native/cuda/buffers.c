@@ -10,15 +10,30 @@
 #include "spool/spool.h"
 
 /* About a thousand launches. A busy program's buffer comes back only when it is full, so a crash loses that many. */
-enum { BUFFER_BYTES = 256 << 10 };
+enum { BUFFER_BYTES = 256 << 10, SPARE_BUFFERS = 32 };
 
 static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint lent, returned;
 static atomic_bool is_exiting;
 
+/* Kept for reuse, as fresh memory would cost the launching thread a fault for each page. */
+static _Atomic(uint8_t *) spares[SPARE_BUFFERS];
+
+static uint8_t *take_spare(void) {
+    uint8_t *buffer = NULL;
+    for (int i = 0; i < SPARE_BUFFERS && !buffer; i++) buffer = atomic_exchange(&spares[i], NULL);
+    return buffer;
+}
+
+static void keep_spare(uint8_t *buffer) {
+    for (int i = 0; i < SPARE_BUFFERS && buffer; i++) buffer = atomic_exchange(&spares[i], buffer);
+    free(buffer);
+}
+
 /* From malloc, because a profiler that takes over is handed our last buffers, and may free them. */
 static void lend(uint8_t **buffer, size_t *size, size_t *most_records) {
-    *buffer = malloc(BUFFER_BYTES);
+    *buffer = take_spare();
+    if (!*buffer) *buffer = malloc(BUFFER_BYTES);
     *size = *buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
     if (*buffer) lent++;
@@ -42,7 +57,7 @@ static void take_back(void *context, uint32_t stream, uint8_t *buffer, size_t si
     pthread_mutex_unlock(&writing);
     count_dropped(context, stream);
     if (buffer) returned++;
-    free(buffer);
+    keep_spare(buffer);
 }
 
 int start_buffers(void) {

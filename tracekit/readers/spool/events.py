@@ -92,6 +92,8 @@ def _work(events: Records, file: Collected) -> dict[str, Any]:
     # One offset serves all of a command's times, so the gaps between them stay as the driver gave them.
     offsets = file.offsets(events["queue"][timed], events["start_ns"][timed])
     has_memory = kernel & (events["flags"] & HAS_MEMORY > 0)
+    # CUPTI gives 0 even for a kernel that has a stack frame.
+    has_private = has_memory & ((events["bytes"] >> 32 > 0) | (file.api != "cuda"))
     error = _args(events["phase"] == Phase.FAILED, '{"error":', events["error"], "}")
     shape, work_items = _shape(events, kernel)
     return {
@@ -105,7 +107,7 @@ def _work(events: Records, file: Collected) -> dict[str, Any]:
         **shape,
         "registers": _where(events["registers"] > 0, events["registers"]),
         "local_memory_bytes": _where(has_memory, events["bytes"] & 0xFFFFFFFF),
-        "private_memory_bytes": _where(has_memory, events["bytes"] >> 32),
+        "private_memory_bytes": _where(has_private, events["bytes"] >> 32),
         "bytes": _where(~kernel & (events["bytes"] > 0), events["bytes"]),
         "direction": _labels(events["direction"], _DIRECTIONS),
         "args": pc.coalesce(error, work_items),
