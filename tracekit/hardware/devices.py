@@ -3,6 +3,7 @@
 import dataclasses
 import fcntl
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ def merged(sightings: Iterable[Device]) -> list[Device]:
             devices.append(sighting)
         else:
             devices[place] = _joined(devices[place], sighting)
+    devices = _placed(devices)
     devices.sort(key=lambda device: (device.type != "gpu", not device.pci_address, device.pci_address or ""))
     return [dataclasses.replace(device, index=index) for index, device in enumerate(devices)]
 
@@ -56,6 +58,20 @@ def _same(one: Device, other: Device) -> bool:
     if one.pci_address and other.pci_address:
         return one.pci_address == other.pci_address
     return bool(one.uuid) and one.uuid == other.uuid
+
+
+def _placed(devices: list[Device]) -> list[Device]:
+    """Older runtimes give no address. A vendor's only such GPU is its only card that the same API does not list."""
+    for device in [device for device in devices if device.type == "gpu" and device.vendor and not device.pci_address]:
+        kin = [other for other in devices if other.type == "gpu" and _vendor(other) == _vendor(device)]
+        cards = [other for other in kin if "sysfs" in other.sources and not set(other.sources) & set(device.sources)]
+        if len(cards) == 1 and sum(not other.pci_address for other in kin) == 1:
+            devices = [other for other in devices if other not in (device, cards[0])] + [_joined(device, cards[0])]
+    return devices
+
+
+def _vendor(device: Device) -> str:
+    return re.split(r"\W", (device.vendor or "").lower())[0]
 
 
 def _joined(first: Device, later: Device) -> Device:

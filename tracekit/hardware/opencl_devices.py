@@ -3,6 +3,7 @@
 import ctypes
 import json
 import uuid
+from contextlib import suppress
 from typing import Any
 
 import pyopencl as cl
@@ -26,6 +27,10 @@ def main() -> None:
 def _describe(device: Any) -> dict[str, Any]:
     kind = next((name for bit, name in _TYPES.items() if device.type & bit), None)
     facts = {"name": device.name.strip(), "vendor": device.vendor.strip(), "type": kind}
+    facts["runtimes"] = [f"OpenCL {device.driver_version.strip()}"]
+    if kind == "gpu":
+        with suppress(cl.Error):
+            facts["integrated"] = bool(device.host_unified_memory)
     if "cl_khr_device_uuid" in device.extensions and any(identifier := _query(device, _UUID)):
         facts["uuid"] = str(uuid.UUID(bytes=identifier))
     if "cl_khr_pci_bus_info" in device.extensions and any(address := _query(device, _PCI_BUS_INFO)):

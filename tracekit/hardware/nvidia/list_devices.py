@@ -5,6 +5,9 @@ import json
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
+
+_INTEGRATED = 18  # CU_DEVICE_ATTRIBUTE_INTEGRATED
 
 
 def main() -> None:
@@ -20,6 +23,9 @@ def _installed() -> Iterator[dict[str, str]]:
     import pynvml
 
     pynvml.nvmlInit()
+    driver = {}
+    with suppress(pynvml.NVMLError):
+        driver["driver"] = f"nvidia {pynvml.nvmlSystemGetDriverVersion()}"
     for index in range(pynvml.nvmlDeviceGetCount()):
         with suppress(pynvml.NVMLError):
             handle = pynvml.nvmlDeviceGetHandleByIndex(index)
@@ -27,10 +33,11 @@ def _installed() -> Iterator[dict[str, str]]:
                 "name": pynvml.nvmlDeviceGetName(handle),
                 "uuid": pynvml.nvmlDeviceGetUUID(handle),
                 "pci_address": pynvml.nvmlDeviceGetPciInfo(handle).busId,
+                **driver,
             }
 
 
-def _visible() -> Iterator[dict[str, str]]:
+def _visible() -> Iterator[dict[str, Any]]:
     """Those that CUDA_VISIBLE_DEVICES leaves to the program."""
     cuda, count, device = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), ctypes.c_int()
     if cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
@@ -44,7 +51,19 @@ def _visible() -> Iterator[dict[str, str]]:
             or cuda.cuDeviceGetUuid(identifier, device)
         ):
             text = str(uuid.UUID(bytes=identifier.raw))
-            yield {"name": name.value.decode(), "uuid": text, "pci_address": address.value.decode()}
+            facts = {"name": name.value.decode(), "uuid": text, "pci_address": address.value.decode()}
+            yield facts | _details(cuda, device)
+
+
+def _details(cuda: ctypes.CDLL, device: ctypes.c_int) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    value = ctypes.c_int()
+    with suppress(AttributeError):
+        if not cuda.cuDriverGetVersion(ctypes.byref(value)):
+            facts["runtimes"] = [f"CUDA {value.value // 1000}.{value.value % 1000 // 10}"]
+        if not cuda.cuDeviceGetAttribute(ctypes.byref(value), _INTEGRATED, device):
+            facts["integrated"] = bool(value.value)
+    return facts
 
 
 if __name__ == "__main__":

@@ -1,0 +1,44 @@
+from tracekit.cli import messages, options
+from tracekit.errors import MachineError
+
+# For people. The machine formats have every column.
+_BRIEF = """
+SELECT "index", name, coalesce(pci_address, '-') AS "PCI address",
+    coalesce(CASE integrated WHEN true THEN 'integrated' WHEN false THEN 'discrete' END, type, '-') AS kind,
+    coalesce(driver, '-') AS driver, coalesce(runtimes, '-') AS runtimes,
+    concat_ws(
+        ', ', if(launches IS NULL, NULL, 'launches'), if(counters IS NULL, NULL, 'counters'),
+        if(sensors IS NULL, NULL, 'sensors')
+    ) AS records
+FROM listed
+"""
+
+
+def devices(
+    format: options.Format = None,
+    delimiter: options.Delimiter = None,
+    guard: options.Guard = True,
+    output: options.Output = "-",
+    force: options.Force = False,
+) -> None:
+    """List this machine's GPUs and other devices, and what can be recorded on each.
+
+    \b
+    Example:
+      tracekit devices && tracekit record --device 1 -- ./app
+    """
+    from tracekit.api.record import _need_linux
+
+    _need_linux()
+    from tracekit.api.devices import devices
+    from tracekit.api.trace import Trace
+    from tracekit.cli.output import table_output
+
+    with table_output(output, format, delimiter, guard, force, []) as out, Trace() as trace:
+        listed, connection = devices(), trace._database.connection
+        if not len(listed):
+            raise MachineError("this machine has no device that tracekit can record", "see why: tracekit doctor")
+        rows = connection.from_arrow(listed)
+        out.query(rows.query("listed", _BRIEF) if out.format == "table" else rows, connection)
+    for note in listed["note"].drop_null().to_pylist():
+        messages.say("note", note)

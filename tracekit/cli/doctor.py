@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tracekit.cli import messages, options
+
+if TYPE_CHECKING:
+    from tracekit.hardware.checks.finding import Finding
+
+_STATUS_WIDTH, _CHECK_WIDTH = 9, 22
+
+
+def doctor(
+    self_test: Annotated[
+        bool, typer.Option("--self-test", help="Also record known kernels on each GPU, and check their counters.")
+    ] = False,
+    format: options.Format = None,
+    delimiter: options.Delimiter = None,
+    guard: options.Guard = True,
+    output: options.Output = "-",
+    force: options.Force = False,
+) -> None:
+    """Check drivers, libraries and permissions, and print the command that mends each fault.
+
+    \b
+    Example, for a bug report:
+      tracekit doctor --self-test -o doctor.json
+    """
+    from tracekit.api.record import _need_linux
+
+    _need_linux()
+    import pyarrow as pa
+
+    from tracekit.api.doctor import doctor, exit_status
+    from tracekit.api.trace import Trace
+    from tracekit.cli.output import table_output
+
+    findings = []
+    with table_output(output, format, delimiter, guard, force, []) as out:
+        for finding in doctor(self_test):
+            findings.append(finding)
+            if out.format == "table":
+                out.lines(_lines(finding))
+                out.stream.flush()
+        if out.format != "table":
+            schema = pa.schema((name, pa.string()) for name in findings[0]._fields)
+            rows = pa.Table.from_pylist([finding._asdict() for finding in findings], schema)
+            with Trace() as trace:
+                out.query(trace._database.connection.from_arrow(rows), trace._database.connection)
+    counts = {status: sum(finding.status == status for finding in findings) for status in ("error", "warning")}
+    messages.say("doctor", ", ".join(f"{count} {status}{'s' * (count != 1)}" for status, count in counts.items()))
+    raise typer.Exit(exit_status(findings))
+
+
+def _lines(finding: "Finding") -> Iterator[str]:
+    """Never cut or wrapped, so that a command can be copied."""
+    from tracekit.writers.text import printable
+
+    yield f"{finding.status:{_STATUS_WIDTH}}{finding.check:{_CHECK_WIDTH}}{printable(finding.detail)}"
+    if finding.remedy:
+        yield f"{'':{_STATUS_WIDTH}}{'  to mend:':{_CHECK_WIDTH}}{printable(finding.remedy)}"

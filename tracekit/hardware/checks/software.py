@@ -1,0 +1,127 @@
+"""Whether the loaders, libraries and packages that recording needs are there."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tracekit.errors import MachineError
+from tracekit.hardware.checks.finding import Finding
+from tracekit.hardware.intel import remedies as intel
+from tracekit.hardware.intel.gpus import SOURCE as LEVEL_ZERO
+from tracekit.hardware.nvidia import cupti_library, remedies
+from tracekit.hardware.opencl import cpu_runtime
+from tracekit.hardware.protocols import Device
+from tracekit.model.devices import label
+from tracekit.native import library_path
+
+_PACKAGES = ("tracekit-gpu", "duckdb", "pyarrow", "numpy", "pyopencl")
+_COLLECTORS = ("opencl", "cuda", "nvtx", "ranges")
+_INSTALL_CPU = "pip install '.[cpu-runtime]' in tracekit's clone"
+_OPENCL_DRIVERS = {
+    "intel": "sudo apt install intel-opencl-icd",
+    "nvidia": "sudo mkdir -p /etc/OpenCL/vendors; echo libnvidia-opencl.so.1 | sudo tee /etc/OpenCL/vendors/nvidia.icd",
+    "advanced": "sudo apt install mesa-opencl-icd",
+}
+_INSTALL_LOADER = "sudo apt install libze1"
+# The check, the library's names, what is lost without it, and the remedy.
+_LEVEL_ZERO = (
+    ("Level Zero loader", ["libze_loader.so.1"], "counters and Level Zero launches", _INSTALL_LOADER),
+    ("Level Zero layers", ["libze_tracing_layer.so.1"], "Level Zero launches", _INSTALL_LOADER),
+    *(("metrics library", names, "counters", intel.NO_GROUPS.remedy) for names in intel._METRICS_LIBRARIES),
+)
+_LOCATE = """
+import ctypes, sys
+library, place = ctypes.CDLL(sys.argv[1]), ctypes.POINTER(ctypes.c_char_p)()
+ctypes.CDLL("libdl.so.2").dlinfo(ctypes.c_void_p(library._handle), 2, ctypes.byref(place))  # RTLD_DI_LINKMAP
+sys.stdout.buffer.write(b"\\n" + place[1])
+"""
+_LOCATE_SECONDS = 20
+
+
+def installation() -> Iterator[Finding]:
+    system = f"Linux {platform.release()} {platform.machine()}, Python {platform.python_version()}"
+    yield Finding("system", "info", ", ".join([system, *(f"{name} {_version(name)}" for name in _PACKAGES)]))
+    try:
+        yield Finding("collectors", "ok", f"built: {', '.join(name for name in _COLLECTORS if library_path(name))}")
+    except MachineError as error:
+        yield Finding("collectors", "error", error.message, error.hint)
+
+
+def listed(devices: Sequence[Device]) -> Iterator[Finding]:
+    for device in devices:
+        facts = ", ".join(filter(None, (device.type, device.driver, *device.runtimes)))
+        yield Finding("device", "info", f"{label(device)} ({facts})")
+    if not any(device.type == "gpu" for device in devices):
+        remedy = "install your GPU's driver; give a container the GPU with --device /dev/dri or --gpus all"
+        yield Finding("GPU", "warning" if devices else "error", "none was found, so there are no EU counters", remedy)
+    if cpu_runtime():
+        yield Finding("cpu-runtime extra", "ok", f"intel-opencl-rt {_version('intel-opencl-rt')}")
+    elif devices:
+        yield Finding("cpu-runtime extra", "info", "not installed, and not needed here")
+    else:
+        yield Finding("cpu-runtime extra", "warning", "not installed; it runs OpenCL on the CPU", _INSTALL_CPU)
+
+
+def opencl(devices: Sequence[Device]) -> Iterator[Finding]:
+    install = "sudo apt install ocl-icd-libopencl1"
+    if not (loader := locate("libOpenCL.so.1")):
+        yield Finding("OpenCL loader", "warning", "there is no libOpenCL.so.1, though pyopencl has its own", install)
+    elif b"OPENCL_LAYERS" in loader.read_bytes():
+        yield Finding("OpenCL loader", "ok", f"{loader} supports layers")
+    else:
+        detail = f"{loader} has no layer support, so programs that use it are not recorded"
+        remedy = f"{install} (2.3 or later), and put its folder first on LD_LIBRARY_PATH"
+        yield Finding("OpenCL loader", "warning", detail, remedy)
+    for device in devices:
+        if device.type == "gpu" and "opencl" not in device.sources:
+            driver = _OPENCL_DRIVERS.get(re.split(r"\W", (device.vendor or "").lower())[0])
+            yield Finding("OpenCL driver", "warning", f"OpenCL does not offer GPU {label(device)}", driver)
+
+
+def level_zero(gpus: Sequence[Device]) -> Iterator[Finding]:
+    for check, names, needed_for, remedy in _LEVEL_ZERO:
+        if path := next(filter(None, map(locate, names)), None):
+            yield Finding(check, "ok", str(path))
+        else:
+            yield Finding(check, "error", f"{names[0]} does not load, and {needed_for} need it", remedy)
+    for gpu in gpus:
+        if LEVEL_ZERO in gpu.sources:
+            yield Finding("Level Zero driver", "ok", f"it offers GPU {label(gpu)}")
+        else:
+            yield Finding("Level Zero driver", "error", f"none offers GPU {label(gpu)}", intel.NO_DRIVER.remedy)
+
+
+def cuda(devices: Sequence[Device]) -> Iterator[Finding]:
+    for device in devices:
+        if "nvml" in device.sources and "cuda" not in device.sources:
+            detail = f"CUDA does not offer GPU {label(device)}, so it is sampled only if --device names it"
+            yield Finding("CUDA", "warning", detail, "unset CUDA_VISIBLE_DEVICES")
+    if library := cupti_library.find(os.environ):
+        yield Finding("CUPTI (nvidia extra)", "ok", str(library))
+    else:
+        detail = "no CUPTI library for this driver was found, and counters and CUDA launches need it"
+        yield Finding("CUPTI (nvidia extra)", "error", detail, remedies.INSTALL_CUPTI)
+
+
+def locate(library: str) -> Path | None:
+    """The file that a program would load for this name. It is loaded in another process, as drivers can crash."""
+    command = [sys.executable, "-I", "-S", "-c", _LOCATE, library]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_LOCATE_SECONDS, check=True
+        )
+    except subprocess.SubprocessError:
+        return None
+    return Path(os.fsdecode(done.stdout.splitlines()[-1])).resolve()
+
+
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "(not installed)"

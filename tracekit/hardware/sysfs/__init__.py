@@ -1,0 +1,1 @@
+"""GPUs and their sensors as the i915, xe and amdgpu drivers show them to any user."""
