@@ -3,14 +3,13 @@ from tracekit.errors import MachineError
 
 # For people. The machine formats have every column.
 _BRIEF = """
-SELECT "index", name, coalesce(pci_address, '-') AS "PCI address",
+    "index", name, coalesce(pci_address, '-') AS "PCI address",
     coalesce(CASE integrated WHEN true THEN 'integrated' WHEN false THEN 'discrete' END, type, '-') AS kind,
     coalesce(driver, '-') AS driver, coalesce(runtimes, '-') AS runtimes,
     concat_ws(
         ', ', if(launches IS NULL, NULL, 'launches'), if(counters IS NULL, NULL, 'counters'),
         if(sensors IS NULL, NULL, 'sensors')
     ) AS records
-FROM listed
 """
 
 
@@ -39,6 +38,6 @@ def devices(
         if not len(listed):
             raise MachineError("this machine has no device that tracekit can record", "see why: tracekit doctor")
         rows = connection.from_arrow(listed)
-        out.query(rows.query("listed", _BRIEF) if out.format == "table" else rows, connection)
+        out.query(rows.project(_BRIEF) if out.format == "table" else rows, connection)
     for note in listed["note"].drop_null().to_pylist():
         messages.say("note", note)
