@@ -14,12 +14,12 @@ from pathlib import Path
 import torch
 
 
-def make_step():
+def make_step(sequences=32):
     torch.manual_seed(0)
     layer = torch.nn.TransformerEncoderLayer(1024, 16, 4096, dropout=0, batch_first=True, device="cuda")
     model = torch.nn.TransformerEncoder(layer, 6)
     optimiser = torch.optim.AdamW(model.parameters(), capturable=True)
-    batch = torch.randn(32, 512, 1024, device="cuda")
+    batch = torch.randn(sequences, 512, 1024, device="cuda")
 
     def step():
         optimiser.zero_grad()
@@ -61,7 +61,8 @@ def profiled_kernels():
 
 
 def step_ns():
-    step = make_step()
+    # With fewer sequences an H200 finishes a step about as fast as the host launches it, so it is not GPU-bound.
+    step = make_step(128)
     seconds(step, 10)
     return statistics.median(seconds(step, 10) for _ in range(5)) * 1e9
 
