@@ -1,4 +1,4 @@
-"""What can keep an Intel GPU's counters from us, and what mends it. The driver's error codes do not tell these apart."""
+"""What can keep an Intel GPU's counters from us, and what mends it. The driver's errors do not tell these apart."""
 
 import ctypes
 import os

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from ctypes import byref, c_size_t, c_uint32, c_uint64, c_void_p
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -128,13 +128,13 @@ def _metric(api: LevelZero, handle: c_void_p) -> Metric:
 
 
 def _numbers(values: "ctypes.Array[ze.TypedValue]") -> Values:
-    layout = {
+    layout: Any = {
         "names": ["type", *_NUMBERS.values()],
         "formats": ["u4", *_NUMBERS.values()],
         "offsets": [0] + [ze.TypedValue.value.offset] * len(_NUMBERS),
         "itemsize": ctypes.sizeof(ze.TypedValue),
     }
-    cells = np.frombuffer(bytes(values), np.dtype(layout))  # type: ignore[call-overload]
+    cells: Any = np.frombuffer(bytes(values), np.dtype(layout))
     numbers = np.full(len(cells), np.nan)
     for kind, field in _NUMBERS.items():
         chosen = cells["type"] == kind
