@@ -102,7 +102,7 @@ class MetricProperties(Typed):
 
 class StreamerDescription(Typed):
     C_NAME, STYPE = "zet_metric_streamer_desc_t", ("ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC", 0x3)
-    _fields_ = _each(c_uint32, "notifyEveryNReports samplingPeriod")
+    _fields_ = [("notifyEveryNReports", c_uint32), ("samplingPeriod", c_uint32)]
 
 
 class TypedValue(ctypes.Structure):

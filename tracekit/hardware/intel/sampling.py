@@ -18,8 +18,8 @@ SHORTEST_INTERVAL_NS = 50_000
 # In a longer sample, a counter of 32 bits could wrap twice.
 LONGEST_INTERVAL_NS = 100_000_000
 _POLL_NS = 50_000_000
-# How long the kernel may hold a report back.
-_DELAY_NS = 500_000_000
+# How long the kernel holds a report back: usually, and at most.
+_USUAL_DELAY_NS, _DELAY_NS = 10_000_000, 500_000_000
 # Every tile counts the same time.
 _CLOCKS = (LENGTH, "GpuCoreClocks", "GpuSliceClocksCount")
 _DROPPED = "the driver dropped counter data, which leaves a gap in the samples; record with a longer --interval"
@@ -53,8 +53,8 @@ class MetricSampler:
         self._tiles = series.Tiles(len(tiles), amounts, [*map(_adds_up, self._metrics)])
 
     def poll(self) -> None:
-        # The report that covers the program's last work is yet to be made.
-        time.sleep(self._interval_ns / 1e9)
+        # The report that covers the program's last work is yet to be made, and handed over.
+        time.sleep((self._interval_ns + _USUAL_DELAY_NS) / 1e9)
         with _explained(self._device):
             whole = self._tiles.add([self._read(tile) for tile in range(len(self._streamers))])
         if len(whole.end_ns):

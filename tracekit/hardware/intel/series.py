@@ -24,6 +24,9 @@ class Series(NamedTuple):
     def where(self, kept: NDArray[np.bool_]) -> "Series":
         return Series(self.start_ns[kept], self.end_ns[kept], self.values[kept])
 
+    def then(self, later: "Series") -> "Series":
+        return Series._make(np.concatenate(pair) for pair in zip(self, later, strict=True))
+
 
 class Reading(NamedTuple):
     """The host's and the device's clocks at one moment."""
@@ -61,7 +64,7 @@ class Tiles:
 
     def add(self, news: Sequence[Series]) -> Series:
         """Takes each tile's new samples, and gives those of the GPU that are now complete."""
-        held = [Series(*map(np.concatenate, zip(*pair, strict=True))) for pair in zip(self._held, news, strict=True)]
+        held = [old.then(new) for old, new in zip(self._held, news, strict=True)]
         reached_ns = min(tile.end_ns.max(initial=0) for tile in held)
         ready = held[0].where(held[0].end_ns <= reached_ns)
         done_ns = ready.end_ns.max(initial=0)
@@ -70,7 +73,7 @@ class Tiles:
             return ready
         total = sum((self._resampled(tile, ready) for tile in held[1:]), ready.values)
         whole = ready._replace(values=total / np.where(self._summed, 1, len(held)))
-        return whole.where(~np.isnan(total).all(axis=1))
+        return whole.where(np.isfinite(total).sum(axis=1) > 0)
 
     def _resampled(self, tile: Series, onto: Series) -> Values:
         """NaN where the tile has a gap."""
