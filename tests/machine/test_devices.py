@@ -1,6 +1,7 @@
 import json
 import os
 
+from tests.intel import simulated
 from tests.machine.trees import b580, card, tiger_lake
 from tests.support import call, run
 from tracekit import hardware
@@ -38,6 +39,12 @@ def test_a_gpu_with_no_address_is_not_guessed_among_two_cards(drm):
     assert listed("pci_address", "launches") == [("0000:00:02.0", None), ("0000:09:00.0", None), (None, "OpenCL")]
 
 
+def test_a_runtime_that_is_registered_twice(drm):
+    pair = [Device(name="CPU", type="cpu", ordinal=ordinal, sources=("opencl",)) for ordinal in (0, 1)]
+    hardware.LISTERS.append(lambda environment: pair * 2)
+    assert listed("index") == [(0,), (1,)]
+
+
 def test_names_come_from_the_systems_list(drm, tmp_path, monkeypatch):
     (tmp_path / "pci.ids").write_text("1002  AMD\n# note\n\t744c  Navi 31\n1425  Chelsio\n\t7550  Storage\n")
     monkeypatch.setattr(cards, "PCI_IDS", [tmp_path / "pci.ids"])
@@ -54,3 +61,12 @@ def test_a_selector_that_matches_nothing_lists_the_cards(drm, tmp_path):
     refusal = run("record", "--device", "radeon", "--", "true", cwd=tmp_path, env=os.environ, status=2).stderr
     assert "0000:00:02.0" in refusal
     assert "0000:09:00.0" in refusal
+
+
+def test_level_zero_and_sysfs_describe_one_gpu(drm, tmp_path):
+    tiger_lake(drm)
+    printed = run("devices", "--format", "json", env=simulated.environment(tmp_path)).stdout
+    (gpu,) = (row for row in json.loads(printed) if row["pci_address"] == "0000:00:02.0")
+    assert (gpu["driver"], gpu["launches"]) == ("i915", "Level Zero")
+    assert gpu["counters"].startswith("overview")
+    assert gpu["sensors"].startswith("frequency_mhz")

@@ -57,7 +57,8 @@ def _normal(device: Device) -> Device:
 def _same(one: Device, other: Device) -> bool:
     if one.pci_address and other.pci_address:
         return one.pci_address == other.pci_address
-    return bool(one.uuid) and one.uuid == other.uuid
+    # A runtime that is registered twice lists each of its devices twice.
+    return (bool(one.uuid) and one.uuid == other.uuid) or (one.ordinal is not None and one == other)
 
 
 def _placed(devices: list[Device]) -> list[Device]:

@@ -20,7 +20,7 @@ from tracekit.model.devices import label
 from tracekit.native import library_path
 
 _PACKAGES = ("tracekit-gpu", "duckdb", "pyarrow", "numpy", "pyopencl")
-_COLLECTORS = ("opencl", "cuda", "nvtx", "ranges")
+_COLLECTORS = ("opencl", "level_zero", "cuda", "nvtx", "ranges")
 _INSTALL_CPU = "pip install '.[cpu-runtime]' in tracekit's clone"
 _OPENCL_DRIVERS = {
     "intel": "sudo apt install intel-opencl-icd",
@@ -74,8 +74,8 @@ def opencl(devices: Sequence[Device]) -> Iterator[Finding]:
     elif b"OPENCL_LAYERS" in loader.read_bytes():
         yield Finding("OpenCL loader", "ok", f"{loader} supports layers")
     else:
-        detail = f"{loader} has no layer support, so programs that use it are not recorded"
-        remedy = f"{install} (2.3 or later), and put its folder first on LD_LIBRARY_PATH"
+        detail = f"{loader} has no layer support (ocl-icd has from 2.3), so programs that use it are not recorded"
+        remedy = f"{install}; export LD_LIBRARY_PATH=/usr/lib/{platform.machine()}-linux-gnu:$LD_LIBRARY_PATH"
         yield Finding("OpenCL loader", "warning", detail, remedy)
     for device in devices:
         if device.type == "gpu" and "opencl" not in device.sources:
