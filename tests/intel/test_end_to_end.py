@@ -66,7 +66,6 @@ def test_planted_shares_come_back_across_a_wrap_and_dropped_data(machine, tmp_pa
     for row in table:
         active, stall = planted(row["name"], "a"), planted(row["name"], "s")
         found = [float(row[f"eu_{state}_pct"]) for state in ("active", "stall", "idle")]
-        print(row["name"], found)
         assert found == pytest.approx([active, stall, 100 - active - stall], abs=2), row["name"]
 
     gaps = """
@@ -117,10 +116,11 @@ def test_a_set_is_taken_where_a_gpu_has_it(machine, tmp_path):
 
 
 def test_ranks_share_one_streamer(machine, tmp_path):
-    environment, program = machine(), two_gpus(10, ["0:one_a20_s70_t100000"])
+    """Each rank sees both GPUs, and works on one."""
+    environment, programs = machine(), [two_gpus(10, [f"{rank}:one_a20_s70_t100000"]) for rank in range(2)]
     ranks = [
         subprocess.Popen(
-            [*TRACEKIT, "record", "-o", tmp_path / f"{rank}.tk", "--", *program],
+            [*TRACEKIT, "record", "-o", tmp_path / f"{rank}.tk", "--", *programs[rank]],
             env=environment | {"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": "2"},
         )
         for rank in range(2)
