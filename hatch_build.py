@@ -20,6 +20,7 @@ LINUX = {
     "opencl": (["opencl", "spool"], COLLECTOR_FLAGS),
     "ranges": (["ranges", "spool"], COLLECTOR_FLAGS),
     "cuda": (["cuda", "spool"], COLLECTOR_FLAGS),
+    "level_zero": (["level_zero", "spool"], COLLECTOR_FLAGS),
     "nvtx": (["cuda/nvtx", "ranges", "spool"], [*COLLECTOR_FLAGS, "-Wl,-Bsymbolic"]),
 }
 

@@ -95,7 +95,7 @@ def test_a_program_with_no_opencl_is_explained():
     ("library", "said"),
     [
         ("libOpenCL.so.1", "libOpenCL.so.1, has no layer support; put a"),
-        ("libze_loader.so.1", "loaded Level Zero, which tracekit does not record; for SYCL"),
+        ("libze_loader.so.1", "loaded Level Zero, but was not seen to start it; check"),
     ],
 )
 @pytest.mark.parametrize("linked", [True, False])

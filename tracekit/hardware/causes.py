@@ -13,10 +13,9 @@ from tracekit.hardware.protocols import Run
 # The APIs that no collector records: a library's name, the API's, and how a program may be moved to OpenCL.
 _OTHER_APIS = {
     "libamdhip64": ("HIP", "profile it with torch.profiler, and give tracekit that trace"),
-    "libze_loader": ("Level Zero", "for SYCL or OpenMP, set ONEAPI_DEVICE_SELECTOR=opencl:gpu"),
     "libvulkan": ("Vulkan", "choose the program's OpenCL back end, if it has one"),
 }
-_NAMES = ("libOpenCL", "libnvidia-opencl", "libcuda", *_OTHER_APIS)
+_NAMES = ("libOpenCL", "libnvidia-opencl", "libcuda", "libze_loader", *_OTHER_APIS)
 _LIBRARY = re.compile(rb"/[^\n]*/(?:%b)[.-][^\s/]*" % "|".join(_NAMES).encode())
 _LDD_SECONDS = 10
 
@@ -68,6 +67,12 @@ def _other_apis(libraries: Iterable[Path]) -> Iterator[Cause]:
     if "libcuda" in names and "libnvidia" not in names:
         remedy = "check that it finds a GPU, and that nothing (sudo, env -i, a profiler) changes CUDA_INJECTION64_PATH"
         yield Cause(f"the program loaded CUDA, but was not seen to start it; {remedy}", "cuda")
+    if "libze_loader" in names:
+        remedy = (
+            "check that `tracekit devices` lists an Intel GPU, that libze_tracing_layer is installed, "
+            "and that nothing (sudo, env -i) clears LD_PRELOAD"
+        )
+        yield Cause(f"the program loaded Level Zero, but was not seen to start it; {remedy}", "level_zero")
     for name in sorted(names & _OTHER_APIS.keys()):
         api, remedy = _OTHER_APIS[name]
         yield Cause(f"the program loaded {api}, which tracekit does not record; {remedy}")

@@ -64,7 +64,7 @@ def _why_empty(choices: "Choices", causes: list[dict[str, Any]], apis: set[str])
         return "the program worked only on devices that --device left out; choose another, or record them all"
     if attached and not choices.whole_run:
         return "nothing was launched while recording was on; check --delay, --duration and the program's pauses"
-    if "cuda" in apis:
+    if apis & {"cuda", "level_zero"}:
         return _NO_WORK
     holding = (str(cause["message"]) for cause in causes if cause["unless"] not in apis)
     return next(holding, _NO_WORK if attached else _NO_COLLECTOR)

@@ -1,0 +1,38 @@
+"""Loads the Level Zero collector into programs, on machines that have a device for it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tracekit.hardware.protocols import Run
+from tracekit.native import library_path
+
+_INTEL = "0x8086"
+
+
+def environment(run: Run, inherited: Mapping[str, str]) -> dict[str, str]:
+    if not _has_driver(run, inherited):
+        return {}
+    library = library_path("level_zero")
+    # LD_PRELOAD is split at these, and has no quoting.
+    if {" ", ":"} & set(str(library)):
+        link = run.folder / library.name
+        link.symlink_to(library)
+        library = link
+    return {
+        "LD_PRELOAD": _joined(inherited.get("LD_PRELOAD"), str(library)),
+        "ZE_ENABLE_TRACING_LAYER": "1",
+        # AddressSanitizer would refuse to start behind a preloaded library.
+        "ASAN_OPTIONS": _joined("verify_asan_link_order=0", inherited.get("ASAN_OPTIONS")),
+    }
+
+
+def _has_driver(run: Run, inherited: Mapping[str, str]) -> bool:
+    if inherited.get("ZE_ENABLE_ALT_DRIVERS"):
+        return True
+    if any(device.type == "gpu" and "intel" in (device.vendor or "").lower() for device in run.all_devices):
+        return True
+    return any(path.read_text().strip() == _INTEL for path in Path("/sys/class/drm").glob("renderD*/device/vendor"))
+
+
+def _joined(*parts: str | None) -> str:
+    return ":".join(filter(None, parts))

@@ -1,0 +1,30 @@
+/* Events that carry timestamps: the program's, and our own, called timers. Call with the lock held. */
+#ifndef TRACEKIT_LEVEL_ZERO_EVENTS_H
+#define TRACEKIT_LEVEL_ZERO_EVENTS_H
+
+#include "level_zero/attach.h"
+
+struct event {
+    handle handle;
+    struct run *run;         /* whose times it will hold */
+    bool counter_based;      /* it follows its latest command, with no reset */
+    bool contested;          /* several commands in flight signal it, so its times may be those of any */
+    unsigned resets_pending; /* until the device has done these, it may hold an earlier command's times */
+    struct kernel_timestamp_data last_read;
+    /* Of timers only. */
+    struct timers *owner;
+    struct kernel_timestamp_result *saved; /* where the device may copy another event's times */
+    struct event *next_free;
+};
+
+/* NULL unless it is the program's, and has timestamps that the host can read. */
+struct event *timed_event(handle event);
+
+/* An unsignalled timer, or NULL. */
+struct event *timer_take(handle context);
+
+/* For one that no command in flight uses. */
+void timer_reset(struct event *timer);
+void timer_return(struct event *timer);
+
+#endif
