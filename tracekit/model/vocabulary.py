@@ -176,6 +176,12 @@ def write_samples(
     count = len(start_ns)
     where = {"start_ns": (start_ns, LONG), "end_ns": (end_ns, LONG), "device": (device, INT), "pid": (pid, LONG)}
     rows = pa.table({name: _array(values, count).cast(kind) for name, (values, kind) in where.items()})
+    write_values(part, "samples", rows, columns)
+
+
+def write_values(part: PartWriter, table: str, rows: pa.Table, columns: Mapping[str, Any]) -> None:
+    """Store `rows` in `table` once for each counter, with its name and values."""
+    count = len(rows)
     numbers = {
         name: _array(values, count).cast(REAL, safe=False).to_numpy(zero_copy_only=False)
         for name, values in columns.items()
@@ -192,7 +198,7 @@ def write_samples(
             part.add("counters", **asdict(counter))
         label = pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [name])
         samples = rows.append_column("counter", label).append_column("value", pa.array(values))
-        part.write("samples", samples if finite.all() else samples.filter(finite))
+        part.write(table, samples if finite.all() else samples.filter(finite))
 
 
 def _array(values: Any, count: int) -> pa.Array | pa.ChunkedArray:

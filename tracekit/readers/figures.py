@@ -1,0 +1,28 @@
+"""Stores what a tool measured per kernel or per launch, with no place on a timeline."""
+
+from collections.abc import Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from tracekit.model import vocabulary
+from tracekit.model.part_writer import PartWriter
+
+_written: WeakKeyDictionary[PartWriter, int] = WeakKeyDictionary()
+
+
+def write_figures(part: PartWriter, measurements: pa.Table, columns: Mapping[str, Any]) -> None:
+    """`measurements` has `name` and any of `kind`, `device`, the shape, `calls` and `total_ns`.
+
+    `columns` has each counter's value for each of them, NULL or NaN for none: for an amount, the total over the calls.
+    The vocabulary's counters that follow from them are stored too.
+    """
+    first, count = _written.get(part, 0), len(measurements)
+    _written[part] = first + count
+    rows = measurements.append_column("id", pa.array(np.arange(first, first + count)))
+    if "kind" not in rows.column_names:
+        rows = rows.append_column("kind", pa.repeat("kernel", count))
+    part.write("figures", rows)
+    vocabulary.write_values(part, "figures", rows, columns)
