@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+import shlex
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
@@ -108,8 +109,9 @@ class Database:
             if part.info.first_ns is not None
         ]
         for info, origin in timed:
-            if origin is None and self.origin_ns is not None:
-                message = "states no Unix time, so its times cannot be compared with those of the other inputs"
+            if origin is None and self.origin_ns is not None and info.offset_ns is None:
+                remedy = f"line it up with --offset {shlex.quote(info.input + '=TIME')}"
+                message = f"states no Unix time, so its times cannot be compared with the other inputs'; {remedy}"
                 self.note(Diagnostic(info.input, "warning", "unrelated_clock", 1, message))
 
     def _define(self, query: str) -> set[str]:

@@ -26,7 +26,11 @@ def place(parts: Sequence[PartInfo]) -> Timeline:
         for zero, part in zip(zeros, parts, strict=True)
     ]
     earliest = min((origin for origin in origins if origin is not None), default=None)
-    return Timeline(earliest, origins, [0 if zero is None or earliest is None else zero - earliest for zero in zeros])
+    offsets = [
+        (0 if zero is None or earliest is None else zero - earliest) + (part.offset_ns or 0)
+        for zero, part in zip(zeros, parts, strict=True)
+    ]
+    return Timeline(earliest, origins, offsets)
 
 
 def _clock_zero(part: PartInfo) -> int | None:

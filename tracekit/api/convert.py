@@ -25,7 +25,7 @@ def convert(
     given = paths([inputs])
     if not given:
         raise TracekitError("there are no inputs", "name a recording, a folder or a trace")
-    if format_of(output, format) == "recording" and all(value in (None, [], ()) for value in filters.values()):
+    if format_of(output, format) == "recording" and all(value in (None, [], (), {}) for value in filters.values()):
         return _import(given, Path(output), force)
 
     from tracekit.api.errors import query_errors

@@ -91,10 +91,12 @@ class Importer:
     def _folder(self, name: str, path: Path, depth: int) -> list[Part]:
         if recording.is_recording(path):
             return recording.open_recording(path)
+        from tracekit.readers import unreadable
         from tracekit.readers.spool import import_spool, is_spool
 
         if is_spool(path):
             return [import_spool(path, name, self.new_folder())]
+        unreadable.check_folder(name, path)
         children = sorted((child for child in path.iterdir() if not child.name.startswith(".")), key=_natural_order)
         if any(path.glob("part-*/events.parquet")) or (path.suffix == ".tk" and not any(path.glob("*.tk*"))):
             hint = "its writing was interrupted; record or convert it again"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypedDict, TypeVar
 
+from tracekit.api.offsets import Offsets
 from tracekit.model.output import StrPath
 from tracekit.model.quantities import parse_duration
 
@@ -22,6 +23,8 @@ class FilterArguments(TypedDict, total=False):
     range: str | Iterable[str] | None
     start: str | int | None
     end: str | int | None
+    # Not a filter: how much later to place each of the named inputs.
+    offset: Offsets | None
 
 
 def to_filters(given: FilterArguments) -> "Filters":

@@ -15,6 +15,7 @@ from tracekit.analysis.reports import report_query
 from tracekit.api.errors import query_errors
 from tracekit.api.export import Format, destination
 from tracekit.api.inputs import Importer
+from tracekit.api.offsets import moved
 from tracekit.api.options import FilterArguments, paths, several, to_filters
 from tracekit.errors import TracekitError
 from tracekit.model.output import StrPath
@@ -32,7 +33,7 @@ class Trace:
             raise TracekitError("the list of inputs is empty", "check the pattern or folder that it came from")
         with ExitStack() as stack, query_errors():
             importer = Importer(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-"))))
-            self._database = Database(importer.load(self._inputs), chosen)
+            self._database = Database(moved(importer.load(self._inputs), filters.get("offset")), chosen)
             stack.callback(self._database.close)
             for diagnostic in importer.notes:
                 self._database.note(diagnostic)

@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 import typer
 
 from tracekit.cli import messages, options
+from tracekit.cli.selection import Selection, selecting
 from tracekit.errors import TracekitError
 
 
+@selecting
 def convert(
     inputs: options.Inputs,
     output: Annotated[
@@ -15,12 +17,8 @@ def convert(
     format: Annotated[
         Literal["perfetto", "chrome"] | None, typer.Option(case_sensitive=False, help="Needed with -o -.")
     ] = None,
-    device: options.Device = None,
-    rank: options.Rank = None,
-    kernel: options.Kernel = None,
-    range: options.Range = None,
-    start: options.Start = None,
-    end: options.End = None,
+    *,
+    selection: Selection,
     force: options.Force = False,
     strict: options.Strict = False,
 ) -> None:
@@ -36,16 +34,5 @@ def convert(
     if output == "-" and format == "perfetto" and sys.stdout.isatty():
         raise TracekitError("a Perfetto trace is not for a terminal", "use -o FILE.pftrace, or a pipe")
     with messages.quiet_pipe():
-        diagnostics = convert(
-            inputs,
-            output,
-            format=format,
-            force=force,
-            device=device,
-            rank=rank,
-            kernel=kernel,
-            range=range,
-            start=start,
-            end=end,
-        )
+        diagnostics = convert(inputs, output, format=format, force=force, **selection)
     messages.warn(diagnostics, strict)

@@ -11,16 +11,8 @@ Inputs = Annotated[list[str], Argument(metavar="INPUT", help=_INPUT_HELP, show_d
 OptionalInputs = Annotated[list[str] | None, Argument(metavar="INPUT", help=_INPUT_HELP, show_default=False)]
 
 Device = Annotated[
-    list[str] | None,
-    Option("--device", metavar="SEL", help="Only this device: an index, PCI address or part of a name."),
+    list[str] | None, Option("--device", metavar="SEL", help="Only this device: index, PCI address or part of a name.")
 ]
-Rank = Annotated[list[int] | None, Option("--rank", metavar="N", help="Only this rank.")]
-Kernel = Annotated[list[str] | None, Option("--kernel", metavar="TEXT", help="Only kernels with this in their name.")]
-Range = Annotated[
-    list[str] | None, Option("--range", metavar="TEXT", help="Only work launched in ranges with this in their name.")
-]
-Start = Annotated[str | None, Option("--start", metavar="TIME", help="Only from this time on, such as 2s.")]
-End = Annotated[str | None, Option("--end", metavar="TIME", help="Only before this time.")]
 
 Output = Annotated[str, Option("-o", "--output", metavar="FILE", help="Write here; - is standard output.")]
 Format = Annotated[

@@ -4,21 +4,19 @@ import typer
 
 from tracekit import progress
 from tracekit.cli import messages, options
+from tracekit.cli.selection import Selection, selecting
 from tracekit.errors import TracekitError
 
 
+@selecting
 def report(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="With no NAME, list the reports.")] = None,
     inputs: options.OptionalInputs = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="KEYS", help="Split rows further, by input, device, rank or shape.")
     ] = None,
-    device: options.Device = None,
-    rank: options.Rank = None,
-    kernel: options.Kernel = None,
-    range: options.Range = None,
-    start: options.Start = None,
-    end: options.End = None,
+    *,
+    selection: Selection,
     format: options.Format = None,
     delimiter: options.Delimiter = None,
     guard: options.Guard = True,
@@ -45,7 +43,7 @@ def report(
     inputs = inputs or []
     with (
         table_output(output, format, delimiter, guard, force, inputs) as out,
-        Trace(*inputs, device=device, rank=rank, kernel=kernel, range=range, start=start, end=end) as trace,
+        Trace(*inputs, **selection) as trace,
     ):
         database = trace._database
         if name is None:

@@ -7,18 +7,16 @@ import typer
 
 from tracekit import progress
 from tracekit.cli import messages, options
+from tracekit.cli.selection import Selection, selecting
 from tracekit.errors import TracekitError
 
 
+@selecting
 def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL on the views; SHOW TABLES lists them.")],
     inputs: options.OptionalInputs = None,
-    device: options.Device = None,
-    rank: options.Rank = None,
-    kernel: options.Kernel = None,
-    range: options.Range = None,
-    start: options.Start = None,
-    end: options.End = None,
+    *,
+    selection: Selection,
     format: options.Format = None,
     delimiter: options.Delimiter = None,
     guard: options.Guard = True,
@@ -45,7 +43,7 @@ def sql(
         )
     with (
         table_output(output, format, delimiter, guard, force, inputs) as out,
-        Trace(*inputs, device=device, rank=rank, kernel=kernel, range=range, start=start, end=end) as trace,
+        Trace(*inputs, **selection) as trace,
         query_errors(),
     ):
         rows = trace._relation(query)

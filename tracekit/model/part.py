@@ -28,6 +28,8 @@ class PartInfo:
     drivers: dict[str, str] = field(default_factory=dict)
     # The Unix time at which the part's clock reads 0, if the source says so.
     origin_ns: int | None = None
+    # What the user said to add to its times, where its clock cannot be related to the other inputs'.
+    offset_ns: int | None = None
     # The earliest and latest possible times, on the part's clock.
     first_ns: int | None = None
     last_ns: int | None = None

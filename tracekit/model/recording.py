@@ -21,7 +21,7 @@ _DAMAGED = "copy the recording again, whole, or make it again from its source"
 _FIELD_TYPES: dict[str, type | tuple[type, ...]] = {
     "input": str,
     **dict.fromkeys(("format", "host"), (str, NoneType)),
-    **dict.fromkeys(("exit_status", "rank", "origin_ns", "first_ns", "last_ns"), (int, NoneType)),
+    **dict.fromkeys(("exit_status", "rank", "origin_ns", "offset_ns", "first_ns", "last_ns"), (int, NoneType)),
     "command": (list, NoneType),
     **dict.fromkeys(("drivers", "metadata", "tables"), dict),
 }

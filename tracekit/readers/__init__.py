@@ -6,6 +6,7 @@ from typing import Protocol
 
 from tracekit.model.part import Part, PartInfo
 from tracekit.model.part_writer import PartWriter
+from tracekit.readers import unreadable
 from tracekit.readers.source import Source
 
 # Modules of this package, in the order in which they are asked. The name is the part's `format`.
@@ -31,7 +32,8 @@ def import_file(source: Source, folder: Path) -> Part:
     if not source.head.strip():
         raise source.error("the file is empty", "check that the program that wrote it has finished")
     if (name := recognise(source)) is None:
-        hint = "tracekit reads recordings, Chrome JSON traces, and tables of launches or samples; see formats/"
+        unreadable.check_file(source)
+        hint = "tracekit reads recordings, traces, other profilers' exports and plain tables; see formats/README.md"
         raise source.error("not a format that tracekit knows", hint)
     with PartWriter(folder, PartInfo(source.name, name)) as writer:
         _reader(name).read(source, writer)
