@@ -50,7 +50,7 @@ def record(
     force: bool = False,
 ) -> Recorded:
     """Run `command`, a list of words or text to split into words, and record it even if it fails."""
-    _need_linux()
+    need_linux()
     from tracekit.hardware import counter_sets
     from tracekit.recorder import Choices, run_program
     from tracekit.recorder.launchers import own_rank
@@ -84,7 +84,7 @@ class OfferedSet(NamedTuple):
 
 def offered_sets(selectors: Sequence[str | int] = ()) -> list[OfferedSet]:
     """What each counter set gives on each of this machine's devices."""
-    _need_linux()
+    need_linux()
     from tracekit import hardware
     from tracekit.model import vocabulary
     from tracekit.model.devices import label, select
@@ -101,7 +101,7 @@ def offered_sets(selectors: Sequence[str | int] = ()) -> list[OfferedSet]:
     return offered
 
 
-def _need_linux() -> None:
+def need_linux() -> None:
     if sys.platform != "linux":
         raise MachineError("recording needs Linux", "record there; the recording can be read anywhere")
 

@@ -52,7 +52,7 @@ def _is_gpu(device: cl.Device) -> bool:
     return bool(device.type & cl.device_type.GPU)
 
 
-def _run(device: cl.Device) -> None:
+def run(device: cl.Device) -> None:
     # A GPU gets more work, so that its kernels too last about a millisecond or more.
     scale = 8 if _is_gpu(device) else 1
     count = min(scale << 22, device.max_mem_alloc_size // 4 // _BLOCK * _BLOCK)
@@ -78,4 +78,4 @@ if __name__ == "__main__":
         sys.exit(MachineError.exit_status)
     # Some compilers log every success, and pyopencl warns of any log.
     warnings.simplefilter("ignore", cl.CompilerWarning)
-    _run(best)
+    run(best)

@@ -15,7 +15,7 @@ def main(name: str, ordinal: int) -> None:
     device = next((device for device in offered if device.name.strip() == name), None)
     if device is None:
         sys.exit(MachineError.exit_status)
-    demo._run(device)
+    demo.run(device)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,8 @@ class Journal:
 
     def devices(self, listed: Sequence[Device], chosen: Sequence[Device] | None) -> None:
         indices = None if chosen is None else [device.index for device in chosen]
-        self._write("devices", listed=list(map(_described, listed)), chosen=indices)
+        drivers = {f"device {device.index}": device.driver for device in listed if device.driver}
+        self._write("devices", listed=list(map(_described, listed)), chosen=indices, drivers=drivers)
 
     def process(self, pid: int, name: str) -> None:
         self._write("process", pid=pid, name=name)

@@ -39,11 +39,11 @@ def render_node(device: Device) -> Iterator[Finding]:
 
 
 def paranoid_settings() -> Iterator[Finding]:
-    for driver in sorted({card.driver for card in cards(os.environ)} & intel._SETTINGS.keys()):
-        check, setting = f"{driver} permission", intel._SETTINGS[driver]
+    for driver in sorted({card.driver for card in cards(os.environ)} & intel.SETTINGS.keys()):
+        check, setting = f"{driver} permission", intel.SETTINGS[driver]
         if refusal := intel.permission(driver):
             yield Finding(check, "error", f"counters: {refusal.cause}", refusal.remedy)
-        elif value := intel._read(f"sys/{setting.replace('.', '/')}"):
+        elif value := intel.read_proc(f"sys/{setting.replace('.', '/')}"):
             yield Finding(check, "ok", f"{setting} is {value}" + ", but this user is privileged" * (value != "0"))
         else:
             remedy = f"upgrade the kernel; in a container, run this on the host: sudo sysctl {setting}=0"
@@ -52,16 +52,16 @@ def paranoid_settings() -> Iterator[Finding]:
 
 def nvidia_permission() -> Iterator[Finding]:
     check = "NVIDIA permission"
-    setting = re.search(r"RmProfilingAdminOnly: *(\d+)", intel._read("driver/nvidia/params"))
+    setting = re.search(r"RmProfilingAdminOnly: *(\d+)", intel.read_proc("driver/nvidia/params"))
     if not setting:
         yield Finding(check, "info", "the driver's settings cannot be read from here")
     elif setting[1] == "0":
         yield Finding(check, "ok", "all users may read counters")
-    elif intel._privileged():
+    elif intel.privileged():
         yield Finding(check, "ok", "only administrators may read counters, and this user is one")
     else:
         # Newer drivers can grant one user access, so the verdict is left to the trial of each GPU.
-        yield Finding(check, "warning", "the driver is set to let only administrators read counters", remedies._PERMIT)
+        yield Finding(check, "warning", "the driver is set to let only administrators read counters", remedies.PERMIT)
 
 
 def counters(devices: Sequence[Device]) -> Iterator[Finding]:

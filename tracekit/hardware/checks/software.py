@@ -32,7 +32,7 @@ _INSTALL_LOADER = "sudo apt install libze1"
 _LEVEL_ZERO = (
     ("Level Zero loader", ["libze_loader.so.1"], "counters and Level Zero launches", _INSTALL_LOADER),
     ("Level Zero layers", ["libze_tracing_layer.so.1"], "Level Zero launches", _INSTALL_LOADER),
-    *(("metrics library", names, "counters", intel.NO_GROUPS.remedy) for names in intel._METRICS_LIBRARIES),
+    *(("metrics library", names, "counters", intel.NO_GROUPS.remedy) for names in intel.METRICS_LIBRARIES),
 )
 _LOCATE = """
 import ctypes, sys

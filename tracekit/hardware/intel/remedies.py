@@ -10,8 +10,8 @@ from tracekit.hardware.intel.level_zero import LOADER
 
 PROC = Path("/proc")
 # Each of these goes by any of its names.
-_METRICS_LIBRARIES = (("libigdmd.so.1", "libmd.so.1"), ("libigdml.so.1",))
-_SETTINGS = {"i915": "dev.i915.perf_stream_paranoid", "xe": "dev.xe.observation_paranoid"}
+METRICS_LIBRARIES = (("libigdmd.so.1", "libmd.so.1"), ("libigdml.so.1",))
+SETTINGS = {"i915": "dev.i915.perf_stream_paranoid", "xe": "dev.xe.observation_paranoid"}
 _CAP_SYS_ADMIN, _CAP_PERFMON = 21, 38
 
 
@@ -38,7 +38,7 @@ def loader() -> Finding | None:
 
 
 def metrics_libraries() -> Finding | None:
-    absent = [names[0] for names in _METRICS_LIBRARIES if not any(map(_loads, names))]
+    absent = [names[0] for names in METRICS_LIBRARIES if not any(map(_loads, names))]
     if not absent:
         return None
     return Finding(f"Intel's metrics libraries are not installed (no {' or '.join(absent)})", NO_GROUPS.remedy)
@@ -46,9 +46,9 @@ def metrics_libraries() -> Finding | None:
 
 def permission(driver: str | None = None) -> Finding | None:
     """Whether the kernel's driver (i915 or xe; either, if not given) keeps its counters from this process."""
-    settings = [_SETTINGS[driver]] if driver in _SETTINGS else _SETTINGS.values()
-    closed = [name for name in settings if _read("sys/" + name.replace(".", "/")) not in ("", "0")]
-    if not closed or _privileged():
+    settings = [SETTINGS[driver]] if driver in SETTINGS else SETTINGS.values()
+    closed = [name for name in settings if read_proc("sys/" + name.replace(".", "/")) not in ("", "0")]
+    if not closed or privileged():
         return None
     return Finding(
         f"only administrators may read them while {' and '.join(closed)} is not 0",
@@ -56,15 +56,15 @@ def permission(driver: str | None = None) -> Finding | None:
     )
 
 
-def _privileged() -> bool:
+def privileged() -> bool:
     # A container's own root has every capability, and the driver honours none of them.
-    if _read("self/uid_map").split() not in ([], ["0", "0", "4294967295"]):
+    if read_proc("self/uid_map").split() not in ([], ["0", "0", "4294967295"]):
         return False
-    effective = re.search(r"^CapEff:\s*(\w+)", _read("self/status"), re.MULTILINE)
+    effective = re.search(r"^CapEff:\s*(\w+)", read_proc("self/status"), re.MULTILINE)
     return bool(effective and int(effective[1], 16) & (1 << _CAP_SYS_ADMIN | 1 << _CAP_PERFMON))
 
 
-def _read(name: str) -> str:
+def read_proc(name: str) -> str:
     try:
         return (Path(os.environ.get("TRACEKIT_PROC_ROOT", PROC)) / name).read_text(errors="replace").strip()
     except OSError:

@@ -14,7 +14,7 @@ NEWER_GPU = "counters need Turing (2018) or later; silence this with --counters 
 FREE_THE_COUNTERS = (
     "end Nsight Compute, Nsight Systems or another user's tracekit, or pause DCGM: dcgmi profile --pause"
 )
-_PERMIT = (
+PERMIT = (
     "run as root (in a container, with --cap-add SYS_ADMIN), or allow all users: echo 'options nvidia"
     " NVreg_RestrictProfilingToAdminUsers=0' | sudo tee /etc/modprobe.d/nvidia-profiling.conf,"
     " then rebuild the initramfs and reboot"
@@ -23,7 +23,7 @@ _GO_WITHOUT = "silence this with --counters none"
 _BUSY = "another profiler holds them", FREE_THE_COUNTERS
 _VIRTUAL = "this virtual GPU does not allow profiling", "ask the host's administrator to enable profiling for the VM"
 _KNOWN: dict[int, tuple[str, str]] = {
-    Result.INSUFFICIENT_PRIVILEGES: ("the driver lets only administrators read them", _PERMIT),
+    Result.INSUFFICIENT_PRIVILEGES: ("the driver lets only administrators read them", PERMIT),
     Result.HARDWARE_BUSY: _BUSY,
     Result.NOT_SUPPORTED: ("CUPTI cannot sample this GPU", NEWER_GPU),
     Result.INVALID_CHIP_NAME: ("CUPTI does not know this GPU", "upgrade it: pip install -U nvidia-cuda-cupti"),

@@ -31,6 +31,7 @@ def read_journal(path: Path, part: PartWriter, places: Places) -> list[dict[str,
                 _describe_run(path, entry, part)
             case "devices":
                 places.list_devices(entry["listed"], entry["chosen"])
+                part.info.drivers.update(entry.get("drivers", {}))
             case "process":
                 places.process_names[entry["pid"]] = entry["name"]
             case "diagnostic":
