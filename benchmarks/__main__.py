@@ -22,6 +22,7 @@ PEERS = {
 QUICK = {
     "export_trace": ["--slices=20000", "--points=20000"],
     "fit_counters": ["--launches=100000"],
+    "import_nsys": ["--megabytes=3"],
     "import_table": ["--launches=20000"],
     "import_trace": ["--megabytes=3", "--runs=1"],
     "record_overhead": ["--launches=2000", "--runs=1", "--long=20000"],

@@ -24,7 +24,7 @@ def _spellings() -> dict[str, tuple[str, Fraction]]:
         "bytes": {prefix + name: size for prefix, size in (_DECIMAL | _BINARY).items() for name in ("b", "byte")},
         "Hz": {prefix + "hz": size for prefix, size in _DECIMAL.items()},
         "W": {"w": 1, "watt": 1, "kw": 1000, "mw": Fraction(1, 1000), "uw": Fraction(1, 10**6)},
-        "%": {"%": 1, "pct": 1, "percent": 1},
+        "%": {"%": 1, "pct": 1, "percent": 1, "throughput %": 1},
         "°C": {"°c": 1, "c": 1, "celsius": 1},
         "cycles": {"cycle": 1},
         "events": dict.fromkeys(_COUNTED.split(), 1),

@@ -10,7 +10,7 @@ from tracekit.readers import unreadable
 from tracekit.readers.source import Source
 
 # Modules of this package, in the order in which they are asked. The name is the part's `format`.
-FORMATS = ("chrome", "tables")
+FORMATS = ("chrome", "nsys", "unitrace", "tables")
 
 
 class Reader(Protocol):

@@ -1,0 +1,107 @@
+"""Processes, threads, GPUs and streams. A global id holds, from the top: machine 16 bits, pid 24, tid 24."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tracekit.model.part_writer import PartWriter
+from tracekit.readers.nsys.export import Export
+
+ID_BITS = 24
+ID_MASK = (1 << ID_BITS) - 1
+# Columns of TARGET_INFO_GPU, with their types and their names in `devices`.
+_GPU = {
+    "name": (str, "name"),
+    "busLocation": (str, "pci_address"),
+    "uuid": (str, "uuid"),
+    "smCount": (int, "compute_units"),
+    "totalMemory": (int, "memory_bytes"),
+}
+
+
+class Places:
+    """Adds a track or device to the part when it is first used: an export lists every process of the machine."""
+
+    def __init__(self, export: Export, part: PartWriter) -> None:
+        self._part = part
+        self._processes: dict[int, int] = {}
+        self._tracks: dict[tuple[int, ...], int] = {}
+        self._devices: dict[int, int] = {}
+        self._process_names = dict(export.rows("PROCESSES", {"globalPid": int, "name": str}))
+        self._thread_names = _thread_names(export)
+        gpus = export.rows("TARGET_INFO_GPU", {"id": int} | {column: kind for column, (kind, _) in _GPU.items()})
+        self._gpus = {row[0]: dict(zip((name for _, name in _GPU.values()), row[1:], strict=True)) for row in gpus}
+        # Under CUDA_VISIBLE_DEVICES, each process has its own numbers for the GPUs.
+        seen = export.rows("TARGET_INFO_CUDA_DEVICE", {"pid": int, "cudaId": int, "gpuId": int})
+        self._gpu_of = {(pid, cuda): gpu for pid, cuda, gpu in seen if gpu is not None}
+
+    def threads(self, global_tids: pa.Array) -> NDArray[np.int64]:
+        return _per_distinct(self._thread, global_tids)
+
+    def queues(self, work: pa.RecordBatch) -> NDArray[np.int64]:
+        return _per_distinct(self._queue, work["globalPid"].fill_null(0), work["deviceId"], work["streamId"])
+
+    def correlations(self, global_ids: pa.Array, ids: pa.Array) -> pa.Array:
+        """Each process counts its 32-bit ids from 1, so its own number goes above them."""
+        processes = _per_distinct(self._process_number, pc.shift_right(global_ids.fill_null(0), ID_BITS))
+        own = ids.fill_null(0).to_numpy() & 0xFFFFFFFF
+        return pa.array(processes << 32 | own, mask=own == 0)
+
+    def device(self, gpu: int) -> int:
+        if gpu not in self._devices:
+            self._devices[gpu] = len(self._devices)
+            facts = dict(self._gpus.get(gpu, {}))
+            facts["pci_address"] = (facts.get("pci_address") or "").lower() or None
+            if not (facts.get("uuid") or "").strip("0-"):
+                facts["uuid"] = None
+            self._part.add("devices", id=self._devices[gpu], index=gpu, vendor="NVIDIA", type="gpu", **facts)
+        return self._devices[gpu]
+
+    def _process_number(self, process: int) -> int:
+        return self._processes.setdefault(process, len(self._processes))
+
+    def _thread(self, global_tid: int) -> int:
+        tid = global_tid & ID_MASK
+        facts = {"kind": "thread", "tid": tid, "name": self._thread_names.get(global_tid)}
+        return self._track((global_tid,), facts if tid else {"kind": "process"})
+
+    def _queue(self, global_pid: int, cuda_id: int, stream: int) -> int:
+        pid = global_pid >> ID_BITS & ID_MASK
+        if (pid, cuda_id) not in self._gpu_of and len(self._gpus) > 1:
+            self._gpu_of[pid, cuda_id] = cuda_id
+            message = "CUDA devices are not tied to a GPU by the export, and are taken to be the GPU of the same number"
+            self._part.diagnose("warning", "device_numbers_assumed", message)
+        device = self.device(self._gpu_of.get((pid, cuda_id), cuda_id))
+        return self._track((global_pid, cuda_id, stream), {"kind": "queue", "device": device, "queue": stream})
+
+    def _track(self, key: tuple[int, ...], facts: dict[str, Any]) -> int:
+        """`key` starts with a global id."""
+        if key not in self._tracks:
+            self._tracks[key] = len(self._tracks)
+            pid, name = key[0] >> ID_BITS & ID_MASK, self._process_names.get(key[0] & ~ID_MASK)
+            self._part.add("tracks", id=self._tracks[key], pid=pid or None, process_name=name, **facts)
+        return self._tracks[key]
+
+
+def _thread_names(export: Export) -> dict[int, str | None]:
+    named = export.rows("ThreadNames", {"priority": int, "globalTid": int, "nameId": int})
+    texts = export.strings([name for _, _, name in named])
+    return {thread: texts.get(name) for _, thread, name in sorted(named, key=lambda row: row[0] or 0)}
+
+
+def _per_distinct(function: Callable[..., int], *columns: pa.Array) -> NDArray[np.int64]:
+    """`function` of each row, called once for each distinct row."""
+    key = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        encoded = pc.dictionary_encode(column)
+        key = key * len(encoded.dictionary) + encoded.indices.to_numpy()
+    encoded = pc.dictionary_encode(pa.array(key))
+    codes, examples = encoded.indices.to_numpy(), np.empty(len(encoded.dictionary), np.int64)
+    examples[codes] = np.arange(len(key))
+    rows = zip(*(column.take(examples).to_pylist() for column in columns), strict=True)
+    results: NDArray[np.int64] = np.array([function(*row) for row in rows], np.int64)[codes]
+    return results
