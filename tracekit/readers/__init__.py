@@ -10,7 +10,7 @@ from tracekit.readers import unreadable
 from tracekit.readers.source import Source
 
 # Modules of this package, in the order in which they are asked. The name is the part's `format`.
-FORMATS = ("chrome", "nsys", "unitrace", "tables")
+FORMATS = ("chrome", "nsys", "unitrace", "nvidia_smi", "xpu_smi", "intel_gpu_top", "vtune", "clintercept", "ncu", "rocprof", "tables")
 
 
 class Reader(Protocol):
@@ -39,6 +39,7 @@ def import_file(source: Source, folder: Path) -> Part:
         _reader(name).read(source, writer)
         if source.cut_short:
             writer.diagnose("warning", "gzip_cut_short", "the gzip stream stops early; what came before is kept")
-    if not writer.info.tables.keys() & {"events", "samples", "figures", "peaks"}:
+    holds_data = writer.info.tables.keys() & {"events", "samples", "figures", "peaks"}
+    if not holds_data and not writer.info.metadata.get("devices_only"):
         raise source.error("holds no events or samples", "check that the profiler was running while the program worked")
     return writer.part
