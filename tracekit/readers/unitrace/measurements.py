@@ -57,6 +57,20 @@ def timed_by(measured: pa.Table, summary: pa.Table) -> list[pa.Table]:
     return [pa.table(columns), summary.filter(unmeasured)]
 
 
+def _undiluted(part: PartWriter, table: pa.Table) -> pa.Table:
+    """A query around a 7 µs kernel can last 683 µs. Its shares of time then describe the wait, not the kernel."""
+    window = next((name for name in counters(table) if name.lower() == "gputime[ns]"), None)
+    if not window:
+        return table
+    diluted = pc.greater(table[window], pc.multiply(table["total_ns"], 2)).fill_null(False)
+    message = "kernels were measured for over twice their own time, so have no percentages; their amounts are kept"
+    part.diagnose("info", "diluted_counters", message, pc.sum(diluted).as_py() or 0)
+    for name in counters(table):
+        if vocabulary.describe(name).kind == "share":
+            table = table.set_column(table.column_names.index(name), name, pc.if_else(diluted, None, table[name]))
+    return table
+
+
 def _identity(table: pa.Table, keys: list[str]) -> pa.Array:
     texts = [table[key].combine_chunks().cast(pa.string()).fill_null("") for key in keys]
     return pc.binary_join_element_wise(*texts, "\n")
@@ -64,4 +78,5 @@ def _identity(table: pa.Table, keys: list[str]) -> pa.Array:
 
 def write(part: PartWriter, table: pa.Table) -> None:
     if len(table):
+        table = _undiluted(part, table)
         write_figures(part, table.drop_columns(counters(table)), {name: table[name] for name in counters(table)})
