@@ -6,6 +6,7 @@ from contextlib import closing
 from tracekit.model.part_writer import PartWriter
 from tracekit.readers.chrome import stream
 from tracekit.readers.chrome.batch import FIELDS
+from tracekit.readers.chrome.clintercept import InterceptLayer
 from tracekit.readers.chrome.counters import Counters
 from tracekit.readers.chrome.events import Events
 from tracekit.readers.chrome.flows import Flows
@@ -15,6 +16,7 @@ from tracekit.readers.chrome.kineto import Kineto
 from tracekit.readers.chrome.meaning import Meaning, Producer
 from tracekit.readers.chrome.ours import Ours
 from tracekit.readers.chrome.tracks import Tracks
+from tracekit.readers.chrome.unitrace import Onetrace, Unitrace
 from tracekit.readers.source import Source
 
 # What producers put ahead of the events can be longer than the head.
@@ -30,11 +32,12 @@ def recognises(source: Source) -> bool:
 def read(source: Source, part: PartWriter) -> None:
     header, tracks = Header(part), Tracks(part)
     events, flows, counters = Events(part), Flows(part), Counters(part, tracks)
+    unitrace = Unitrace(part, tracks)
     # Each knows its events by their own marks, so a trace merged from several producers is read too.
-    producers: list[Producer] = [Kineto(), Jax(tracks)]
+    producers: list[Producer] = [Kineto(), Jax(tracks), InterceptLayer(part, tracks), unitrace, Onetrace(tracks)]
     if _OURS.match(stream.head(source)):
         producers = [Ours(source, part, header, tracks, counters)]
-    fields = [*FIELDS, *(field for producer in producers for field in producer.fields)]
+    fields = [*FIELDS, *dict.fromkeys(field for producer in producers for field in producer.fields)]
     with closing(stream.batches(source, fields, part)) as batches:
         for batch in batches:
             header.add(batch)
@@ -50,5 +53,6 @@ def read(source: Source, part: PartWriter) -> None:
     flows.finish()
     counters.finish()
     # Names, devices, the rank and the base time may all come after the events.
+    unitrace.finish()
     tracks.finish(header)
     header.finish()

@@ -1,7 +1,8 @@
 """A scanned batch of events, as arrays."""
 
+import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +55,16 @@ class Labels:
         """The integer at the `{}` of a regular expression."""
         found = pc.extract_regex(self.texts, pattern.replace("{}", r"(?P<number>\d{1,18})\b"))
         return self.spread(pc.struct_field(found, 0).cast(pa.int64()).fill_null(NO_VALUE), NO_VALUE)
+
+    def replaced(self, where: Mask, source: "Labels", texts: pa.Array) -> Self:
+        """A copy in which these rows have their entry in `texts`, which has one for each text of `source`."""
+        if not where.any():
+            return self
+        merged = pa.concat_arrays([self.texts, texts]).dictionary_encode()
+        codes = np.where(where & (source.codes >= 0), source.codes + len(self.texts), self.codes)
+        result = copy.copy(self)
+        result.codes, result.texts = np.append(merged.indices.to_numpy(), -1)[codes], merged.dictionary
+        return result
 
     def dictionary(self, rows: Integers) -> pa.Array:
         return labelled(self.codes[rows], self.texts)

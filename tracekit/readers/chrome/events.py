@@ -8,7 +8,7 @@ from tracekit.model.part_writer import PartWriter
 from tracekit.model.schema import EVENT_KINDS, LABEL, TEXT
 from tracekit.native.scanner import NO_VALUE
 from tracekit.readers.chrome.arrays import Integers, Mask, encode, labelled, nullable, others
-from tracekit.readers.chrome.batch import CATEGORY, NAME, Batch
+from tracekit.readers.chrome.batch import CATEGORY, Batch
 from tracekit.readers.chrome.meaning import (
     ASYNC_BEGIN,
     ASYNC_END,
@@ -78,7 +78,7 @@ def _table(batch: Batch, meaning: Meaning, track: Integers, rows: Integers) -> p
     return pa.table(
         {
             "kind": labelled(meaning.kind[rows], EVENT_KINDS),
-            "name": batch.labels(NAME).dictionary(rows),
+            "name": meaning.name.dictionary(rows),
             "category": batch.labels(CATEGORY).dictionary(rows),
             "track": track[rows].astype(np.int32),
             "start_ns": nullable(np.where(batch.timed, meaning.start, NO_VALUE)[rows]),

@@ -81,8 +81,9 @@ class Header:
     def _origin_ns(self) -> int | None:
         if (self._part.info.first_ns or 0) >= _UNIX_NS:
             return None  # the times are Unix times already
-        for key, unit_ns in (("baseTimeNanoseconds", 1), ("beginningOfTime", 1000)):
-            if (base := integer(self.members.get(key))) and 0 < base * unit_ns < MAX_TIME_NS:
+        stated = self._metadata_events.get("start_time", [{}])[0] | self.members  # the event is onetrace's
+        for key, unit_ns in (("baseTimeNanoseconds", 1), ("beginningOfTime", 1000), ("CLOCK_REALTIME", 1)):
+            if (base := integer(stated.get(key))) and 0 < base * unit_ns < MAX_TIME_NS:
                 return base * unit_ns
         return None
 

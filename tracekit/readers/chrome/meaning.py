@@ -9,7 +9,7 @@ import numpy as np
 from tracekit.model.schema import EVENT_KINDS
 from tracekit.native.scanner import NO_VALUE, Field
 from tracekit.readers.chrome.arrays import Integers, Mask
-from tracekit.readers.chrome.batch import DURATION, NAME, PHASE, Batch
+from tracekit.readers.chrome.batch import DURATION, NAME, PHASE, TID, Batch
 
 KIND = {kind: code for code, kind in enumerate(EVENT_KINDS)}
 STATUSES = ("unfinished", "impossible", "failed")
@@ -48,6 +48,7 @@ class Meaning:
         self.spans = complete | batch.phase(BEGIN + ASYNC_BEGIN)
         self.kind = np.where(self.spans, np.int8(KIND["range"]), np.int8(KIND["other"]))
         self.kind[batch.phase(INSTANT + ASYNC_INSTANT)] = KIND["instant"]
+        self.name, self.tid = batch.labels(NAME), batch.labels(TID)
         self.start = batch.start
         duration = batch.integers(DURATION)
         self.duration = np.where(complete | (duration != NO_VALUE), duration, 0)

@@ -71,6 +71,21 @@ class Tracks:
     def use_device(self, index: int) -> None:
         self._devices.setdefault(index, {})
 
+    def add_device(self, facts: dict[str, Any]) -> int:
+        """Number a device that the file does not."""
+        number = max(self._devices, default=-1) + 1
+        self._devices[number] = {"id": number, "index": number, **facts}
+        return number
+
+    def describe_device(self, number: int, facts: dict[str, Any]) -> None:
+        self._devices[number] |= facts
+
+    def thread_name(self, pid: str | None, tid: str | None) -> str:
+        return str(self._facts[pid, tid].get("thread_name", ""))
+
+    def thread_names(self, pid: str | None) -> list[str]:
+        return [self.thread_name(*lane) for lane in self._facts if lane[0] == pid]
+
     def process_name(self, pid: str | None) -> str:
         return str(self._facts[pid, None].get("process_name", ""))
 
@@ -90,7 +105,7 @@ class Tracks:
     def numbers(self, batch: Batch, meaning: Meaning) -> Integers:
         """Each row's track, or -1 for a row that needs none."""
         rows = np.flatnonzero(~(meaning.dropped | batch.phase(METADATA + COUNTER)))
-        pid, tid = batch.labels(PID), batch.labels(TID)
+        pid, tid = batch.labels(PID), meaning.tid
         threadless = batch.phase(ASYNC_BEGIN + ASYNC_END + ASYNC_INSTANT) & (meaning.side != Side.DEVICE)
         threadless |= batch.phase(INSTANT) & batch.labels(SCOPE).among("p", "g")
         columns = (pid.codes, tid.codes, threadless, meaning.side, meaning.device, meaning.queue)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -50,12 +50,14 @@ class Header:
         return column
 
 
-def find_header(source: Source, accepts: Callable[[set[str]], bool], first_line: int = 1) -> Header | None:
+def find_header(
+    source: Source, accepts: Callable[[set[str]], bool], first_line: int = 1, separators: Sequence[str] = _SEPARATORS
+) -> Header | None:
     """The first line whose cells `accepts` takes. It is given the `key` of each, both with and without its unit."""
     lines = "".join(decode([source.head])).split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
-    for separators in _SEPARATORS:
+    for group in separators:
         for number, line in enumerate(lines[first_line - 1 :], first_line):
-            for separator in separators:
+            for separator in group:
                 labels = _cells(line, separator)
                 keys = {key(name) for label in labels for name in (label, split_unit(label)[0])}
                 if labels and accepts(keys):
