@@ -35,6 +35,8 @@ class TextTable:
     ragged: bool = False
     # Matches the start of the first line after the table, in a file that has more.
     until: str | None = None
+    # Whether lines that start with # are left out.
+    comments: bool = False
 
     def batches(self) -> Iterator[Rows]:
         above = None
@@ -59,6 +61,8 @@ class TextTable:
 
     def _blocks(self) -> Iterator[Block]:
         for block in blocks(self.source, self.header.first_line):
+            if self.comments and b"#" in block.text:
+                block = block._replace(text=re.sub(rb'(?m)^"?#.*', b"", block.text) or b"\n")
             if self.until and (end := re.search(f"(?m)^(?:{self.until})".encode(), block.text)):
                 if text := block.text[: end.start()]:
                     yield Block(text, block.line, text.count(b"\n"))
