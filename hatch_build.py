@@ -15,7 +15,7 @@ FLAGS = ["-std=c11", "-O2", "-Wall", "-Wextra", "-fPIC", "-shared", "-fvisibilit
 COLLECTOR_FLAGS = ["-pthread", "-Wl,-z,nodelete", "-ldl"]
 
 # A library's name, the folders of its sources, and its own flags.
-PORTABLE = {"scanner": (["scanner"], [])}
+PORTABLE = {"scanner": (["scanner"], []), "sqlite": (["sqlite"], [])}
 LINUX = {
     "opencl": (["opencl", "spool"], COLLECTOR_FLAGS),
     "ranges": (["ranges", "spool"], COLLECTOR_FLAGS),

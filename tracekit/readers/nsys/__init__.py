@@ -26,7 +26,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, part: PartWriter) -> None:
-    # Every input is shown to `recognises`, and only ours should pay for loading SQLite.
+    # Every input is shown to `recognises`, and only ours should pay for loading the rest.
     from tracekit.readers.nsys import events, export, metrics, places, session
 
     with _database(source) as path, export.opened(source, path) as database:

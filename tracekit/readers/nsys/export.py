@@ -3,20 +3,19 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import adbc_driver_manager
-import adbc_driver_sqlite.dbapi
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tracekit import progress
+from tracekit.native import sqlite
 from tracekit.readers.source import Source
 
-BATCH_ROWS = 61_440
+BATCH_ROWS = 122_880
 _HINT = "copy it again, or export it again with `nsys export --type sqlite REPORT.nsys-rep`"
 
 
@@ -27,17 +26,17 @@ def opened(source: Source, path: Path) -> Iterator["Export"]:
     try:
         with closing(sqlite3.connect(uri, uri=True)) as connection:
             connection.text_factory = lambda text: text.decode(errors="replace")
-            yield Export(source, uri, connection)
-    except (sqlite3.Error, adbc_driver_manager.Error, pa.ArrowInvalid) as error:
+            yield Export(source, path, connection)
+    except (sqlite3.Error, sqlite.TableError, pa.ArrowInvalid, UnicodeDecodeError) as error:
         raise source.error(f"the Nsight Systems export is damaged or cut short ({error})", _HINT) from error
 
 
 class Export:
     """Tables exist only if they have rows, and columns come and go with the version, so both are looked up by name."""
 
-    def __init__(self, source: Source, uri: str, connection: sqlite3.Connection) -> None:
-        self._source, self._uri, self._connection = source, uri, connection
-        self._tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    def __init__(self, source: Source, path: Path, connection: sqlite3.Connection) -> None:
+        self._source, self._path, self._connection = source, path, connection
+        self._tables = dict(connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'"))
 
     def rows(self, table: str, columns: Mapping[str, type], where: str = "true") -> list[Any]:
         """A small table's rows. A cell that is absent or not of its column's type is None."""
@@ -61,17 +60,12 @@ class Export:
         present, integers = self._columns(table), [*required.split(), *optional.split()]
         if lacking := [name for name in required.split() if name not in present]:
             raise self._source.error(f"{table} has no column {lacking[0]}", _HINT)
-        cells = [f"[{name}]" if name in present else f"NULL AS [{name}]" for name in integers]
-        if text:
-            # The driver takes a column's type from its first rows, so they may not all be NULL.
-            cells.append(f"CAST(coalesce({text if text in present else 'NULL'}, '') AS TEXT) AS {text}")
-        schema = pa.schema(dict.fromkeys(integers, pa.int64()) | dict.fromkeys(text.split(), pa.binary()))
         (total,) = self._connection.execute(f"SELECT max(rowid) FROM {table}").fetchone()
         with progress.task(f"Reading {table} of {self._source.name}", total) as advance:
-            for batch in self._stream(f"SELECT {', '.join(cells)} FROM {table}"):
+            for batch in self._scan(table, integers, text):
                 if empty := [name for name in required.split() if batch[name].null_count]:
                     raise self._source.error(f"{table} has rows with no {empty[0]}", _HINT)
-                yield batch.cast(schema)
+                yield batch
                 advance(len(batch))
 
     def names(self, ids: pa.Array) -> pa.DictionaryArray:
@@ -82,25 +76,32 @@ class Export:
         texts = pa.array([found.get(each) for each in distinct], pa.string())
         return texts.fill_null("(unnamed)").dictionary_encode().take(encoded.indices)
 
-    def _columns(self, table: str) -> set[str]:
-        return {row[1] for row in self._connection.execute(f"PRAGMA table_info({table})")}
+    def _columns(self, table: str) -> list[str]:
+        return [name for (name,) in self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])]
 
-    def _stream(self, query: str) -> Iterator[pa.RecordBatch]:
-        """SQLite is the slowest stage, so it fetches the next batch while the caller works on this one."""
-        with adbc_driver_sqlite.dbapi.connect(self._uri, autocommit=True) as connection, connection.cursor() as cursor:
-            cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(BATCH_ROWS)})
-            cursor.execute(query)
-            batches = iter(cursor.fetch_record_batch())
-            with ThreadPoolExecutor(1) as thread:
-                ahead = thread.submit(self._next, batches)
-                while (batch := ahead.result()) is not None:
-                    ahead = thread.submit(self._next, batches)
-                    if len(batch):
-                        yield batch
+    def _scan(self, table: str, integers: list[str], text: str) -> Iterator[pa.RecordBatch]:
+        present = self._columns(table)
+        stored = [name for name in integers if name in present]
+        slots = {name: slot for slot, name in enumerate(stored)} | {text: sqlite.TEXT}
+        # A lone integer primary key is the row's id, and is not stored with the other cells.
+        keys = self._connection.execute(
+            "SELECT name, upper(type) FROM pragma_table_info(?) WHERE pk", [table]
+        ).fetchall()
+        rowid_slot = (
+            slots.get(keys[0][0], sqlite.SKIPPED) if [kind for _, kind in keys] == ["INTEGER"] else sqlite.SKIPPED
+        )
+        wanted = [slots.get(name, sqlite.SKIPPED) for name in present]
+        for batch in sqlite.read_table(self._path, self._tables[table], wanted, rowid_slot, BATCH_ROWS):
+            columns = dict.fromkeys(integers, pa.nulls(batch.rows, pa.int64()))
+            columns |= {name: _integers(batch, slots[name]) for name in stored}
+            if text:
+                buffers = [None, pa.py_buffer(batch.text_offsets), pa.py_buffer(batch.text)]
+                columns[text] = pa.Array.from_buffers(pa.binary(), batch.rows, buffers)
+            yield pa.record_batch(columns)
 
-    @staticmethod
-    def _next(batches: Iterator[pa.RecordBatch]) -> pa.RecordBatch | None:
-        try:
-            return next(batches, None)
-        except OSError as error:
-            raise sqlite3.DatabaseError(error) from error
+
+def _integers(batch: sqlite.Batch, slot: int) -> pa.Array:
+    values = np.frombuffer(batch.values, np.int64, batch.rows, 8 * slot * BATCH_ROWS)
+    known = np.frombuffer(batch.known, np.bool_, batch.rows, slot * BATCH_ROWS)
+    validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
+    return pa.Array.from_buffers(pa.int64(), batch.rows, [validity, pa.py_buffer(values)])
