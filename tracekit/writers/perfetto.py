@@ -3,6 +3,7 @@
 Field numbers are those of Perfetto's perfetto_trace.proto.
 """
 
+import json
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
@@ -13,14 +14,17 @@ import pyarrow.compute as pc
 
 from tracekit import progress
 from tracekit.analysis.database import Database
+from tracekit.analysis.sql import literal
+from tracekit.model.schema import EVENT_KINDS
 from tracekit.writers.protobuf import Pieces, encode, fixed64, integer, message, repeated, text, where
 from tracekit.writers.timeline.intervals import Integers
-from tracekit.writers.timeline.layout import Group
+from tracekit.writers.timeline.layout import Group, Row
 from tracekit.writers.timeline.timeline import Timeline, arranged
 
 
 class _Packet:
     CLOCK_SNAPSHOT, TIMESTAMP, SEQUENCE, EVENT, INTERNED, FLAGS, TRACK = 6, 8, 10, 11, 12, 13, 60
+    IGNORED = 900  # for_testing, which every version skips
     STATE_CLEARED, NEEDS_STATE = 1, 2
 
 
@@ -35,8 +39,9 @@ class _Event:
 
 
 class _Annotation:
-    NAME_ID, JSON = 1, 9
-    NAMES = ("args", "tracekit")
+    NAME_ID, INTEGER, JSON = 1, 4, 9
+    # The last four let tracekit read back what Perfetto's own model lacks.
+    NAMES = ("args", "tracekit", "tracekit_lane", "tracekit_kind", "tracekit_correlation", "length_ns")
 
 
 class _Interned:
@@ -46,6 +51,12 @@ class _Interned:
 _REALTIME, _BOOTTIME = 1, 6
 _UNITS = {"ns": 1, "count": 2, "bytes": 3}
 
+_VERSION = 1
+_DEVICE_KEYS = ("device", "index", "name", "vendor", "type", "pci_address", "uuid")
+_OWNER_KEYS = ("pid", "device", "rank", "host")
+_TRACK_KEYS = ("kind", "name", "process_name", "tid", "queue", *_OWNER_KEYS)
+_COUNTER_KEYS = ("counter", "unit", "kind", "source_name", "numerator", "denominator", *_OWNER_KEYS)
+
 
 def write(database: Database, out: BinaryIO) -> None:
     with arranged(database) as timeline, progress.task("Writing the Perfetto trace", timeline.records) as advance:
@@ -53,6 +64,7 @@ def write(database: Database, out: BinaryIO) -> None:
         lanes = sum(len(group.lanes) for group in timeline.groups)
         at = f"at_ns - ({timeline.shift_ns}) AS at_ns"
         out.write(encode(_clocks(timeline)))
+        out.write(encode(_description(timeline, lanes)))
         out.writelines(map(encode, _tracks(timeline.groups, lanes)))
 
         # An end must come before a begin at the same time. With all the ends first, nothing has to be sorted.
@@ -62,15 +74,50 @@ def write(database: Database, out: BinaryIO) -> None:
 
         arrows = _Arrows(timeline)
         columns = f"id, lane, {at}, coalesce(length_ns > 0, false) AS lasts, name, category, arguments, details"
-        for batch in timeline.in_nesting_order(columns, arrows.simultaneous):
+        for batch in timeline.in_nesting_order(f"{columns}, {_identity(database)}", arrows.simultaneous):
             out.write(encode(_dictionaries(names := _labels(batch))))
             out.write(encode(_begins(batch, names, arrows)))
             advance(len(batch))
 
-        for batch in timeline.points(f"series + {lanes} AS track, {at}, value, length_ns IS NOT NULL AS sample"):
-            value = fixed64(_Event.VALUE, batch["value"].to_numpy())
-            out.write(encode(_event(batch["at_ns"].to_numpy(), batch["track"].to_numpy(), _Event.COUNTER, value)))
-            advance(batch["sample"].true_count)
+        out.write(encode(_dictionaries((pa.array([], pa.string()).dictionary_encode(),) * 2)))
+        for batch in timeline.points(f"series + {lanes} AS track, {at}, value, length_ns"):
+            fields = fixed64(_Event.VALUE, batch["value"].to_numpy()), _number("length_ns", batch["length_ns"])
+            at_ns, track = batch["at_ns"].to_numpy(), batch["track"].to_numpy()
+            out.write(encode(_event(at_ns, track, _Event.COUNTER, *fields, named=True)))
+            advance(len(batch) - batch["length_ns"].null_count)
+
+
+def _identity(database: Database) -> str:
+    # Parts number their correlations alike, and the reader will see one part.
+    parts = len(database.parts)
+    correlation = f"((correlation::HUGEINT * {parts} + part) % {2**63 - 1})::BIGINT" if parts > 1 else "correlation"
+    kind = f"list_position({literal(list(EVENT_KINDS))}, kind) - 1"
+    return f"{kind} AS kind_number, {correlation} & {2**63 - 1} AS own_correlation"
+
+
+def _description(timeline: Timeline, lanes: int) -> Pieces:
+    """What the tracks stand for, for tracekit to read back."""
+    groups, origin_ns = timeline.groups, timeline.database.origin_ns
+    tracks: dict[int, Row] = {}
+    for lane in (lane for group in groups for lane in group.lanes):
+        tracks.setdefault(lane.track["id"], _pick(lane.track, _TRACK_KEYS) | {"lanes": []})["lanes"].append(lane.number)
+    series = [each for group in groups for each in group.series]
+    samples = sum(each.source["records"] for each in series)
+    stated = {
+        "version": _VERSION,
+        "origin_ns": origin_ns,
+        "shift_ns": timeline.shift_ns,
+        "events": timeline.records - samples,
+        "samples": samples,
+        "devices": [_pick(group.device, _DEVICE_KEYS) for group in groups if group.device],
+        "tracks": list(tracks.values()),
+        "counters": [{"uuid": lanes + each.number, **_pick(each.source, _COUNTER_KEYS)} for each in series],
+    }
+    return _packet(message(_Packet.IGNORED, text(1, json.dumps({"tracekit": stated}, separators=(",", ":")))))
+
+
+def _pick(row: Row, keys: tuple[str, ...]) -> Row:
+    return {key: row.get(key) for key in keys}
 
 
 def _packet(*fields: Pieces) -> Pieces:
@@ -189,8 +236,19 @@ def _begins(batch: pa.RecordBatch, labels: tuple[pa.DictionaryArray, pa.Dictiona
         arrows.of(batch["id"].to_numpy()),
         _annotation("tracekit", batch["details"]),
         _annotation("args", batch["arguments"]),
+        _number("tracekit_lane", batch["lane"]),
+        _number("tracekit_kind", batch["kind_number"]),
+        _number("tracekit_correlation", batch["own_correlation"]),
         named=True,
     )
+
+
+def _number(name: str, numbers: pa.Array) -> Pieces:
+    if numbers.null_count == len(numbers):
+        return []
+    value = integer(_Annotation.INTEGER, numbers.fill_null(0).to_numpy().astype(np.int64).clip(min=0))
+    annotation = message(_Event.ANNOTATION, integer(_Annotation.NAME_ID, _Annotation.NAMES.index(name) + 1), value)
+    return where(pc.is_valid(numbers).to_numpy(zero_copy_only=False), annotation)
 
 
 def _annotation(name: str, objects: pa.Array) -> Pieces:

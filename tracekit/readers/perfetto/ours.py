@@ -1,0 +1,137 @@
+"""Our own export, which describes its devices, tracks and counters in a packet that Perfetto ignores."""
+
+import itertools
+import json
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracekit.model.part import RankShare
+from tracekit.model.part_writer import PartWriter
+from tracekit.model.schema import EVENT_KINDS, INT, LONG, TABLES, TEXT
+from tracekit.readers.perfetto.processor import Trace, arguments, flows
+from tracekit.readers.source import Source
+
+Row = dict[str, Any]
+
+_VERSION = 1
+_DETAILS = ("status", "grid", "block", "registers", "local_memory_bytes", "private_memory_bytes", "bytes", "direction")
+_LANE, _KIND, _CORRELATION = (
+    f"extract_arg({{0}}.arg_set_id, 'debug.tracekit_{key}')" for key in ("lane", "kind", "correlation")
+)
+# Correlations give these arrows again.
+_LAUNCH = f"""{_KIND.format("a")} = {EVENT_KINDS.index("api")} AND {_KIND.format("b")} != {EVENT_KINDS.index("api")}
+    AND {_CORRELATION.format("a")} = {_CORRELATION.format("b")}"""
+
+
+def read(source: Source, description: bytes, trace: Trace, part: PartWriter) -> None:
+    try:
+        stated = json.loads(description)["tracekit"]
+        if stated["version"] > _VERSION:
+            raise source.error("a newer tracekit exported it", "upgrade tracekit")
+        places = _Places(stated, part)
+        shift_ns, events = pa.scalar(stated["shift_ns"], LONG).as_py() or 0, int(stated["events"])
+        samples = int(stated["samples"])
+        part.info.origin_ns = pa.scalar(stated["origin_ns"], LONG).as_py()
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise source.error(f"its description of its tracks is damaged: {error}", "export it again") from None
+    # Ends come first in the file. Where a slice's beginning is lost, its end would close another.
+    if (found := trace.number("SELECT count(*) FROM slice")) != events:
+        raise source.error(f"it is cut short or changed: it has {found} of its {events} events", "export it again")
+    for page in trace.pages("slice", _event(shift_ns)):
+        part.write("events", _events(page, places))
+    for page in flows(trace, _LANE, f"NOT coalesce({_LAUNCH}, false)"):
+        columns = {f"{end}_track": places.track(page[f"{end}_track"]) for end in ("from", "to")}
+        times = {name: pc.add(page[name], shift_ns) for name in ("from_ns", "to_ns")}
+        part.write("flows", pa.table(columns | times | {"to_next": page["to_next"]}))
+    lost = samples - _read_samples(trace, part, places, shift_ns)
+    part.diagnose("warning", "samples_lost", "samples that the export states are not in the file", max(lost, 0))
+
+
+def _event(shift_ns: int) -> str:
+    detail = "extract_arg(t.arg_set_id, 'debug.tracekit.{}')".format
+    return f"""
+        {_LANE.format("t")} AS lane, {_KIND.format("t")} AS kind, {_CORRELATION.format("t")} AS correlation,
+        t.name, t.category, coalesce({detail("recorded_start_ns")}, t.ts + {shift_ns}) AS start_ns,
+        iif(t.dur <= 0 AND {detail("status")} IS NOT NULL, NULL, nullif(t.dur, -1)) AS duration_ns,
+        t.ts + {shift_ns} - {detail("queued_for_ns")} AS queued_ns,
+        {", ".join(f"{detail(key)} AS {key}" for key in _DETAILS)}, {arguments("debug.args.", strict=True)} AS args"""
+
+
+def _events(page: pa.Table, places: "_Places") -> pa.Table:
+    columns = dict(zip(page.column_names, page.columns, strict=True))
+    columns["track"] = places.track(columns.pop("lane"))
+    columns["kind"] = pa.array(EVENT_KINDS).take(pc.index_in(columns["kind"], pa.array(range(len(EVENT_KINDS)))))
+    for shape in ("grid", "block"):
+        sizes = pc.extract_regex(columns.pop(shape), r"^(?P<x>\d{1,18}) x (?P<y>\d{1,18}) x (?P<z>\d{1,18})$")
+        columns |= {f"{shape}_{axis}": pc.struct_field(sizes, axis).cast(LONG) for axis in "xyz"}
+    return pa.table(columns)
+
+
+def _read_samples(trace: Trace, part: PartWriter, places: "_Places", shift_ns: int) -> int:
+    """A point with no length marks a gap."""
+    columns = f"""extract_arg(k.source_arg_set_id, 'trace_id') AS uuid, t.ts + {shift_ns} AS start_ns, t.value,
+        t.ts + {shift_ns} + extract_arg(t.arg_set_id, 'debug.length_ns') AS end_ns"""
+    count = 0
+    for page in trace.pages("counter", columns, "JOIN track k ON k.id = t.track_id"):
+        page = page.filter(page["end_ns"].is_valid())
+        series = places.series.take(pc.index_in(page["uuid"], places.uuids))
+        for name in series.column_names:
+            page = page.append_column(name, series[name])
+        part.write("samples", page.drop_columns("uuid"))
+        count += len(page)
+    return count
+
+
+class _Places:
+    """Stores the description's devices, tracks and counters. Ranks that share a device each get a row for it."""
+
+    def __init__(self, stated: Row, part: PartWriter) -> None:
+        self._part, self._device_ids = part, itertools.count()
+        self._devices = {device["device"]: device for device in stated["devices"]}
+        ranks = list(dict.fromkeys(row["rank"] for row in (*stated["tracks"], *stated["counters"])))
+        lanes, series = {}, {}
+        for rank in ranks:
+            tracks, counters = ([row for row in stated[key] if row["rank"] == rank] for key in ("tracks", "counters"))
+            hosts = {row["host"] for row in (*tracks, *counters)}
+            share = RankShare(
+                pa.scalar(rank, INT).as_py(), pa.scalar(hosts.pop(), TEXT).as_py() if len(hosts) == 1 else None
+            )
+            ids = self._add_devices([*tracks, *counters], share, alone=len(ranks) == 1)
+            for track in tracks:
+                number, device = track["lanes"][0], None if track["device"] is None else ids[track["device"]]
+                part.add("tracks", **_row("tracks", track | {"id": number, "device": device}))
+                share.tracks.append(number)
+                lanes |= dict.fromkeys(track["lanes"], number)
+            series |= {row["uuid"]: row | {"device": ids[row["device"]]} for row in counters}
+            if len(ranks) > 1:
+                part.part.ranks.append(share)
+            else:
+                part.info.rank, part.info.host = share.rank, share.host
+        for name, counter in {row["counter"]: row for row in stated["counters"]}.items():
+            part.add("counters", **_row("counters", counter | {"name": name}))
+        self._lanes, self._tracks = pa.array([*lanes], LONG), pa.array([*lanes.values()], INT)
+        self.uuids = pa.array([*series], LONG)
+        self.series = pa.Table.from_pylist([*series.values()], pa.schema({"counter": TEXT, "device": INT, "pid": LONG}))
+
+    def track(self, lanes: pa.ChunkedArray) -> pa.ChunkedArray:
+        return self._tracks.take(pc.index_in(lanes, self._lanes))
+
+    def _add_devices(self, users: list[Row], share: RankShare, alone: bool) -> dict[int | None, int | None]:
+        ids: dict[int | None, int | None] = {None: None if alone else -1 - next(self._device_ids)}
+        used = {row["device"]: self._devices.get(row["device"], {}) for row in users if row["device"] is not None}
+        # Devices of several hosts can share an index, and are one part's now.
+        renumbered = alone or len({device.get("index") for device in used.values()}) < len(used)
+        for number, device in used.items():
+            ids[number] = number if alone else next(self._device_ids)
+            index = number if renumbered else device.get("index")
+            self._part.add("devices", **_row("devices", device | {"id": ids[number], "index": index}))
+        share.devices = [id for id in ids.values() if id is not None]
+        return ids
+
+
+def _row(table: str, stated: Row) -> Row:
+    """The columns of `table` among what is stated. Arrow refuses a value of the wrong type."""
+    columns = [column for column in TABLES[table] if column.name in stated]
+    return {column.name: pa.scalar(stated[column.name], column.type).as_py() for column in columns}
