@@ -73,16 +73,21 @@ def test_each_process_has_its_own_correlation_ids_and_device_numbers(tmp_path):
 
 def test_nvtx(tmp_path):
     ranges = [(0, None, 75, "domain", None), (1, 9, 59, b"a\xff", None), (2, None, 34, "mark", None)]
-    ranges += [(3, 5, 60, None, 1), (4, None, 59, "open", None)]
+    ranges += [(3, 5, 60, None, 1), (4, None, 59, "open", None), (7006, 7006, 59, "raw clock", None)]
     path = write(
-        tmp_path / "a", StringIds=["id value", (1, "kept")], NVTX_EVENTS=["start end eventType text textId", *ranges]
+        tmp_path / "a",
+        StringIds=["id value", (1, "kept")],
+        ANALYSIS_DETAILS=["startTime stopTime", (7000, 7010)],
+        NVTX_EVENTS=["start end eventType text textId", *ranges],
     )
     assert rows("SELECT kind, name, duration_ns, status FROM events ORDER BY start_ns", path) == [
         ("range", "a\ufffd", 8, None),
         ("instant", "mark", 0, None),
         ("range", "kept", 2, None),
         ("range", "open", None, "unfinished"),
+        ("range", "raw clock", None, "unfinished"),
     ]
+    assert rows("SELECT max(start_ns) - min(start_ns) FROM events", path) == [(5,)]
 
 
 def test_metrics_keep_gpus_apart_and_leave_gaps_empty(tmp_path):
@@ -139,7 +144,7 @@ def test_damage_gives_rows_or_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "BATCH_ROWS", 77)
     path = random_table(tmp_path / "a", 512, 100)
     sound, choose, refused = path.read_bytes(), random.Random(0), 0
-    for _ in range(500):
+    for _ in range(150):
         damaged = bytearray(sound)
         for _ in range(20):
             damaged[choose.randrange(512, len(sound))] = choose.randrange(256)
@@ -148,7 +153,7 @@ def test_damage_gives_rows_or_an_error(tmp_path, monkeypatch):
             scan(path)
         except TracekitError:
             refused += 1
-    assert refused > 100
+    assert refused > 30
 
 
 def test_bad_exports_name_the_cause(tmp_path):

@@ -108,7 +108,7 @@ def _calls(export: Export, places: Places, part: PartWriter) -> Iterator[Columns
 
 def _nvtx(export: Export, places: Places, part: PartWriter) -> Iterator[Columns]:
     for batch in export.batches("NVTX_EVENTS", "start eventType", "end globalTid textId", text="text"):
-        rows = batch.filter(pc.is_in(batch["eventType"], pa.array(list(_NVTX_KINDS))))
+        rows = _reopened(export, batch.filter(pc.is_in(batch["eventType"], pa.array(list(_NVTX_KINDS)))))
         kind, thread = _labels(rows["eventType"], _NVTX_KINDS), rows["globalTid"].fill_null(0)
         duration = pc.if_else(pc.equal(rows["eventType"], _NVTX_MARK), 0, pc.subtract(rows["end"], rows["start"]))
         message = "NVTX ranges were still open when profiling stopped; they are kept, with no duration"
@@ -122,6 +122,18 @@ def _nvtx(export: Export, places: Places, part: PartWriter) -> Iterator[Columns]
             "duration_ns": duration,
             "status": _label_where(duration.is_null(), "unfinished"),
         }
+
+
+def _reopened(export: Export, rows: pa.RecordBatch) -> pa.RecordBatch:
+    """nsys 2026.1 writes a range that was never closed as an empty one, timed by the machine's own clock."""
+    for first, last in export.rows("ANALYSIS_DETAILS", {"startTime": int, "stopTime": int})[:1]:
+        if first and last and first > last - first:
+            start, end = rows["start"].to_numpy(), rows["end"]
+            never_closed = pc.equal(rows["start"], end).fill_null(False).to_numpy(zero_copy_only=False)
+            never_closed = never_closed & (start >= first) & (start <= last)
+            mended = {"start": start - never_closed * first, "end": pc.if_else(never_closed, None, end)}
+            return pa.record_batch(dict(zip(rows.column_names, rows.columns, strict=True)) | mended)
+    return rows
 
 
 def _nvtx_names(export: Export, rows: pa.RecordBatch) -> pa.Array:
