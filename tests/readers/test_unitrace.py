@@ -145,3 +145,8 @@ def test_all_of_oneprofs_tables_in_one_file(shared, saved):
     path = saved("\n".join((shared / f"corpus/oneprof/gen9_{name}.txt").read_text() for name in names))
     assert kernels("calls total_ns", path) == [(3, 14684832)]
     assert rows("SELECT count(*) FROM samples WHERE counter = 'eu_stall_pct'", path) == [(5,)]
+
+
+def test_a_spreadsheets_sums_and_remarks_are_not_measurements(saved):
+    text = "Kernel,SubDeviceId,GpuTime[ns],Remarks\nk,0,10,slow\nk,0,30,fine\nTotal,0,40,all\n"
+    assert kernels("calls total_ns", saved(text)) == [(2, 40)]

@@ -47,7 +47,7 @@ class Section:
 
 def batches(source: Source) -> Iterator[Lines]:
     for block in blocks(source, 1):
-        texts = pc.split_pattern(pa.array([block.text.decode()]), "\n").values
+        texts = pc.split_pattern(pa.array([block.text.decode().replace("\u00a0", " ")]), "\n").values
         yield Lines(pc.utf8_trim(texts, " "), np.arange(len(texts)) + block.line, not block.text.endswith(b"\n"))
 
 
@@ -89,6 +89,10 @@ class Sections:
         lines = replace(lines, texts=pc.replace_substring_regex(lines.texts, f'([{separator} ]|[{separator}]"")+$', ""))
         if header.get("Number of Arguments"):  # kernel properties, whose rows can lack separators
             return None
+        totals = lines.matching(rf'^"?(Total|TOTAL)"? *[{separator}]')
+        message = "rows named Total are taken for a spreadsheet's sums, and are left out"
+        self._part.diagnose("warning", "total_rows", message, int(totals.sum()))
+        lines = lines[~totals]
         numeric = lines.matching(rf'[{separator}][" ]*[-\d][\d.,e+\- ]*"?([{separator}]|$)')
         wide = np.asarray(pc.count_substring(lines.texts, separator)) >= width - 1
         if lines.unterminated and lines.matching(".").any() and not (wide.all() and lines.matching(r'\d"?$').all()):

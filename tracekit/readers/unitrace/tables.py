@@ -156,7 +156,9 @@ def _kernels(section: Section) -> pa.Table:
 
 def _counters(section: Section) -> dict[str, pa.Array]:
     columns = [column for column in section.header.columns if column.name and not _NOT_COUNTERS.match(column.name)]
-    return {column.label: section.rows[column].reals() for column in columns}
+    cells = [section.rows[column] for column in columns]
+    # A column of words with no unit is someone's remarks.
+    return {each.column.label: each.reals() for each in cells if each.column.unit or each.numeric().true_count}
 
 
 def _whole(section: Section, name: str) -> pa.Array:
