@@ -15,6 +15,8 @@ COMMAND_ID = Field("id", Type.LABEL, in_args=True)
 API_CALL = r"^(cl|ze[stx]?)[A-Z]\w*(\( .* \))?$"
 STAGE = r" \((Queued|Appended|Submitted|Execution|Executed)\)$"
 _WAITS = {"queued_ns": r" \((Queued|Appended)\)$", "submitted_ns": r" \(Submitted\)$"}
+# A batch can end between the stages of a command, one for each thread that is writing.
+_KEPT_WAITS = 1024
 
 
 def marked_processes(batch: Batch, marker: str) -> set[str]:
@@ -51,7 +53,6 @@ class Stages:
     """Folds a command's two waits into the event of its execution, which follows them and has the same id."""
 
     def __init__(self) -> None:
-        # The previous batch's waits, since a batch can end between the stages.
         self._earlier = dict.fromkeys(_WAITS, (pa.array([], pa.string()), np.empty(0, np.int64)))
 
     def fold(self, batch: Batch, meaning: Meaning, work: Mask) -> Mask:
@@ -65,9 +66,11 @@ class Stages:
             wait = names.matches(pattern)[rows]
             meaning.dropped[rows[wait]] = True
             earlier_keys, earlier_starts = self._earlier[column]
-            own_keys, own_starts = self._earlier[column] = keys.filter(wait), batch.start[rows[wait]]
-            places = pc.index_in(keys, pa.concat_arrays([own_keys, earlier_keys]), skip_nulls=True).fill_null(-1)
+            known = pa.concat_arrays([earlier_keys, keys.filter(wait)])
+            starts = np.concatenate([earlier_starts, batch.start[rows[wait]]])
+            self._earlier[column] = known[-_KEPT_WAITS:], starts[-_KEPT_WAITS:]
+            places = pc.index_in(keys, known, skip_nulls=True).fill_null(-1).to_numpy()
             times = np.full(batch.rows, NO_VALUE)
-            times[rows] = np.concatenate([own_starts, earlier_starts, [NO_VALUE]])[places.to_numpy()]
+            times[rows] = np.append(starts, NO_VALUE)[places]
             meaning.set(column, staged, times)
         return staged
