@@ -91,7 +91,8 @@ class _Places:
         self._part, self._device_ids = part, itertools.count()
         self._devices = {device["device"]: device for device in stated["devices"]}
         ranks = list(dict.fromkeys(row["rank"] for row in (*stated["tracks"], *stated["counters"])))
-        lanes, series = {}, {}
+        lanes: dict[int, int] = {}
+        series: dict[int, Row] = {}
         for rank in ranks:
             tracks, counters = ([row for row in stated[key] if row["rank"] == rank] for key in ("tracks", "counters"))
             hosts = {row["host"] for row in (*tracks, *counters)}

@@ -21,7 +21,7 @@ _MAX_CHECKED_BYTES = 1 << 30
 
 
 def is_trace(head: bytes) -> bool:
-    # Other formats, such as XPlane, also repeat a message in field 1. Theirs have a number or a name where we have none.
+    # XPlane and others also repeat a message in field 1. Theirs starts with a number, which no packet does.
     found = [{(field.field_number, field.wire_type) for field in packet} for packet in _first(io.BytesIO(head), 8)]
     return any(fields & _TELLING for fields in found) and not any((1, _VARINT) in fields for fields in found)
 

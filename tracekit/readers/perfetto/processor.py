@@ -51,7 +51,7 @@ class Trace:
 
 
 def arguments(prefix: str, strict: bool) -> str:
-    """SQL for the arguments of `t` as JSON, with `prefix` taken off their keys. If `strict`, only those that have it."""
+    """SQL for the arguments of `t` as JSON, without `prefix` on their keys. If `strict`, only those that have it."""
     key = f"iif(key GLOB '{prefix}*', substr(key, {len(prefix) + 1}), key)"
     value = """iif(value_type = 'bool', iif(int_value, 'true', 'false'),
         json_quote(coalesce(int_value, real_value, string_value)))"""
