@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from tracekit.analysis import devices, sql, stored, timeline
+from tracekit.analysis import devices, kernel_names, sql, stored, timeline
 from tracekit.analysis.filters import Filters, name_has, where
 from tracekit.analysis.reports import report_query
 from tracekit.errors import TracekitError
@@ -149,6 +149,7 @@ class Database:
             "internal.device_numbers": lambda: sql.values(
                 {"id": "BIGINT", "device": "INTEGER"}, self._device_numbers.items()
             ),
+            "internal.kernel_names": self._kernel_names,
             "internal.named_ranges": lambda: (
                 f"FROM internal.events WHERE kind = 'range' AND {name_has(filters.ranges)}"
             ),
@@ -184,6 +185,16 @@ class Database:
                 ]
             )
         return sql.values(_INPUT_COLUMNS, rows)
+
+    def _kernel_names(self) -> str:
+        """Which kernels of a timeline each part's figures are about."""
+        rows = []
+        if {"events", "figures"} <= {table for part in self.parts for table in part.info.tables}:
+            names = "list(DISTINCT name) FROM stored.{} WHERE coalesce(kind, 'kernel') = 'kernel' AND name IS NOT NULL"
+            [(launched,)] = self.sql(f"SELECT {names.format('events')}").fetchall()
+            for part, measured in self.sql(f"SELECT part, {names.format('figures')} GROUP BY part").fetchall():
+                rows += [(part, *pair) for pair in kernel_names.pairs(measured, launched or [])]
+        return sql.values({"part": "INTEGER", "measured": "VARCHAR", "launched": "VARCHAR", "certain": "BOOLEAN"}, rows)
 
     @cached_property
     def _sightings(self) -> list[devices.Sighting]:

@@ -10,7 +10,20 @@ from tracekit.readers import unreadable
 from tracekit.readers.source import Source
 
 # Modules of this package, in the order in which they are asked. The name is the part's `format`.
-FORMATS = ("chrome", "perfetto", "nsys", "unitrace", "nvidia_smi", "xpu_smi", "intel_gpu_top", "vtune", "clintercept", "ncu", "rocprof", "tables")
+FORMATS = (
+    "chrome",
+    "perfetto",
+    "nsys",
+    "unitrace",
+    "nvidia_smi",
+    "xpu_smi",
+    "intel_gpu_top",
+    "vtune",
+    "clintercept",
+    "ncu",
+    "rocprof",
+    "tables",
+)
 
 
 class Reader(Protocol):

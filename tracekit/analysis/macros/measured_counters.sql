@@ -1,18 +1,18 @@
 -- What other tools measured, for groups of launches; see `counters_of`. A measurement that stands for its own launches
 -- gives its own values. Launches on a timeline take those of the same kernel, shape and device model, or else of the
--- kernel's other shapes.
+-- kernel's other shapes, first those of equal size. A name that may stand for several kernels needs the same shape.
 
 CREATE MACRO internal.measured_counters(launches) AS TABLE
 WITH wanted AS (
     SELECT
-        key, figure, internal.plain_name(name) AS plain, device_name, grid, block,
+        key, figure, name, device_name, grid, block,
         sum(calls) AS calls, sum(total_ns) AS total_ns, row_number() OVER () AS wanted_id
     FROM query_table(launches)
     WHERE EXISTS (FROM internal.figures)
-    GROUP BY key, figure, plain, device_name, grid, block
+    GROUP BY key, figure, name, device_name, grid, block
 ), offered AS (
     SELECT
-        internal.plain_name(name) AS plain, device_name, grid, block, counter,
+        part, name, device_name, grid, block, counter,
         sum(coalesce(calls, 1)) AS calls, sum(value) AS total,
         sum(coalesce(nullif(total_ns, 0), calls, 1)) AS weight,
         sum(coalesce(nullif(total_ns, 0), calls, 1) * value) AS weighted
@@ -21,9 +21,16 @@ WITH wanted AS (
     GROUP BY ALL
 ), matched AS (
     SELECT w.wanted_id, o.*
-    FROM wanted w JOIN offered o ON w.plain = o.plain AND coalesce(w.device_name = o.device_name, true)
-    WHERE w.figure IS NULL
-    QUALIFY rank() OVER (PARTITION BY wanted_id, counter ORDER BY (w.grid, w.block) IS DISTINCT FROM (o.grid, o.block)) = 1
+    FROM wanted w
+    JOIN internal.kernel_names n ON n.launched = w.name
+    JOIN offered o ON o.part = n.part AND o.name = n.measured AND coalesce(w.device_name = o.device_name, true)
+    WHERE w.figure IS NULL AND (n.certain OR (w.grid = o.grid AND w.block = o.block))
+    QUALIFY 1 = rank() OVER (
+        PARTITION BY wanted_id, counter
+        ORDER BY
+            (w.grid, w.block) IS DISTINCT FROM (o.grid, o.block),
+            (list_product(w.grid), list_product(w.block)) IS DISTINCT FROM (list_product(o.grid), list_product(o.block))
+    )
 ), found AS (
     SELECT wanted_id, counter, sum(total) / sum(calls) AS per_launch, sum(weighted) / sum(weight) AS mean
     FROM matched

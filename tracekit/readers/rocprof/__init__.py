@@ -1,0 +1,43 @@
+"""The CSV files of rocprof, rocprofv2 and rocprofv3. See formats/rocprof.md."""
+
+from collections.abc import Callable
+
+from tracekit.model.part_writer import PartWriter
+from tracekit.readers.rocprof import dispatches, summaries, traces
+from tracekit.readers.rocprof.file import File
+from tracekit.readers.source import Source
+from tracekit.readers.text import Header, find_header, key
+
+# The columns that tell each kind of file. The first kind that fits is taken.
+_KINDS: dict[str, Callable[[File], None]] = {
+    "agent_id kernel_name counter_name counter_value": dispatches.read_counter_collection,
+    "agent_id kernel_name start_timestamp end_timestamp": dispatches.read,
+    "dispatch_id gpu_id kernel_name": dispatches.read,
+    "index kernelname gpu_id": dispatches.read,
+    "direction source_agent_id destination_agent_id start_timestamp end_timestamp": traces.read_copies,
+    "domain function start_timestamp end_timestamp": traces.read_calls,
+    "domain operation kernel_name start_timestamp stop_timestamp": traces.read_operations,
+    "kind operation agent_id start_timestamp end_timestamp": traces.read_allocations,
+    "name calls totaldurationns averagens percentage": summaries.read_stats,
+    "node_id agent_type simd_count product_name": summaries.read_agents,
+}
+
+
+def recognises(source: Source) -> bool:
+    return _header(source) is not None
+
+
+def read(source: Source, part: PartWriter) -> None:
+    header = _header(source)
+    assert header
+    reader = _reader({key(column.name) for column in header.columns} | {key(column.label) for column in header.columns})
+    assert reader
+    reader(File(source, part, header))
+
+
+def _header(source: Source) -> Header | None:
+    return find_header(source, lambda keys: _reader(keys) is not None)
+
+
+def _reader(keys: set[str]) -> Callable[[File], None] | None:
+    return next((reader for columns, reader in _KINDS.items() if keys.issuperset(columns.split())), None)

@@ -1,0 +1,95 @@
+"""Kernel dispatches and their counters: a row for each dispatch, or in rocprofv3 for each counter of one."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tracekit.model.schema import INT, LONG
+from tracekit.readers.figures import write_figures
+from tracekit.readers.long_figures import LongFigures
+from tracekit.readers.rocprof.file import File
+from tracekit.readers.text import Column, Rows, key
+
+# In rocprof and rocprofv2, any other column is a counter.
+_NOT_COUNTERS = """index dispatch_id kernelname kernel_name gpu_id queue_id queue_index pid tid grd wgr grid_size
+    workgroup_size lds scr lds_per_workgroup scratch_per_workitem vgpr arch_vgpr accum_vgpr sgpr wave_size fbar sig obj
+    dispatchns beginns endns completens durationns start_timestamp end_timestamp correlation_id kernel_id"""
+
+
+def read(file: File) -> None:
+    counters = _counter_columns(file)
+    for rows in file.batches(counters):
+        # Without --timestamp on there are no times, and rocprofv2 can write a start of 0.
+        timed = pc.greater(file.integers(rows, "start"), 0).fill_null(False).to_numpy(zero_copy_only=False)
+        if timed.any():
+            _write_kernels(file, rows.filter(timed))
+        message = "dispatches have no start time, so they have no duration and are on no timeline"
+        file.part.diagnose("warning", "no_duration", message, int((~timed).sum()))
+        if measured := rows if counters else rows.filter(~timed):
+            values = {column.label: measured[column].reals() for column in counters}
+            write_figures(file.part, _measurements(file, measured), values)
+
+
+def read_counter_collection(file: File) -> None:
+    """These are figures even where they have times, since the kernel trace holds the same dispatches."""
+    value, figures = file.header["counter_value"], LongFigures()
+    for rows in file.batches([value]):
+        ids = [file.texts(rows, role) for role in ("pid", "agent", "dispatch_id", "correlation_id")]
+        counters = pc.dictionary_encode(file.texts(rows, "counter_name"))
+        figures.add(pc.binary_join_element_wise(*ids, " "), _measurements(file, rows), counters, rows[value].reals())
+    if figures:
+        # Early versions write a row for each hardware instance of a counter.
+        write_figures(file.part, *figures.table("sum"))
+
+
+def _counter_columns(file: File) -> list[Column]:
+    if file.header.get("agent_id"):
+        return []
+    others = _NOT_COUNTERS.split()
+    return [column for column in file.header.columns if column.label and key(column.name) not in others]
+
+
+def _write_kernels(file: File, rows: Rows) -> None:
+    queued = file.integers(rows, "dispatchns")
+    events = {
+        "kind": pa.repeat("kernel", len(rows)),
+        "name": file.kernel_names(rows),
+        "track": file.queues(file.texts(rows, "agent"), file.integers(rows, "queue_id")),
+        "queued_ns": pc.if_else(pc.greater(queued, 0), queued, None),
+        "registers": _registers(file, rows),
+        **{role: file.integers(rows, role) for role in ("local_memory_bytes", "private_memory_bytes")},
+    }
+    file.write_events(rows, events | _shape(file, rows))
+
+
+def _registers(file: File, rows: Rows) -> pa.Array:
+    counts = file.integers(rows, "registers")
+    return pc.if_else(pc.less(pc.abs(counts), 2**31), counts, None).cast(INT)
+
+
+def _measurements(file: File, rows: Rows) -> pa.Table:
+    start = file.integers(rows, "start")
+    duration = pc.subtract(file.integers(rows, "end"), start)
+    columns = {
+        "name": file.kernel_names(rows),
+        "device": file.devices(file.texts(rows, "agent")),
+        "calls": np.ones(len(rows), np.int64),
+        "total_ns": pc.if_else(pc.and_(pc.greater(start, 0), pc.greater_equal(duration, 0)), duration, None),
+    }
+    return pa.table(columns | _shape(file, rows))
+
+
+def _shape(file: File, rows: Rows) -> dict[str, pa.Array]:
+    """rocprof's grid counts work-items. Most files give only the product of the axes, which goes in x."""
+    shape: dict[str, pa.Array] = {}
+    for axis in "xyz":
+        if file.column("grid_size_x"):
+            items, block = (file.integers(rows, f"{size}_size_{axis}") for size in ("grid", "workgroup"))
+        elif axis == "x":
+            items, block = file.integers(rows, "grid"), file.integers(rows, "block")
+        else:
+            items = block = pc.if_else(shape["grid_x"].is_valid(), pa.scalar(1, LONG), None)
+        block = pc.if_else(pc.greater(block, 0), block, None)
+        shape[f"grid_{axis}"] = pc.divide(pc.add(items, pc.subtract(block, 1)), block)
+        shape[f"block_{axis}"] = block
+    return shape
