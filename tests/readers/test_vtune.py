@@ -54,6 +54,7 @@ SAVED = {
     "decimal commas": text([HEADER, *TASKS], ";").replace(".", ",").encode(),
     "windows": ("war:Column filter is ON.\n\n" + PLAIN).replace("\n", "\r\n").encode("utf-16"),
     "old": PLAIN.replace("XVE", "EU").replace("Computing Task", "Computing Task (GPU)").encode(),
+    "with a total": text([HEADER, *TASKS, ["Total", "", "", "1.750004", "6", *[""] * 6]]).encode(),
     "upper case": text([[label.upper() for label in HEADER], *TASKS]).encode(),
 }
 
@@ -65,14 +66,14 @@ def test_however_it_is_saved(path, way):
 
 
 def test_counters_and_shapes(path):
-    path.write_text(PLAIN)
+    path.write_text(PLAIN.replace("\t64\t\t", "\t1,024.0\t64.0\t"))
     found = rows("SELECT name, counter, value FROM internal.figures WHERE counter IS NOT NULL", path)
     gemm = {counter: value for name, counter, value in found if name.startswith("gemm")}
     assert gemm["stall_memory_pct"] == gemm["XVE Stall Reasons:SBID(%)"] == 55.5
     assert gemm["memory_read_bytes"] == 3.75e9
     assert [row[1:] for row in found if row[0] == "tiny"] == [("Computing Task:SIMD Width", 32)]
     shapes = "SELECT DISTINCT grid_x, grid_y, block_x, block_y FROM stored.figures WHERE kind = 'kernel' ORDER BY 1"
-    assert rows(shapes, path) == [(8, 4, 16, 2), (None,) * 4]
+    assert rows(shapes, path) == [(8, 4, 16, 2), (16, 1, 64, 1)]
 
 
 def test_without_eu_columns_and_with_adapters(path):

@@ -9,7 +9,7 @@ from tracekit.readers.demangling import demangle
 Triple = tuple[int, ...]
 
 # A command that is no kernel has the name of the call that made it.
-_CALL = re.compile(r"(?:Tile #\d+: )?(?:clEnqueue|zex?CommandList(?:Immediate)?Append)(\w+)", re.IGNORECASE)
+_CALL = re.compile(r"(?:Tile #\d+: )?(?:clEnqueue|ze\w?Command(?:List|Queue))(\w+)", re.IGNORECASE)
 _KINDS = {
     "kernel": "Kernel|^Task$",
     "fill": "Fill|Memset",

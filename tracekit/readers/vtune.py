@@ -55,10 +55,15 @@ def read(source: Source, part: PartWriter) -> None:
     numbers |= dict.fromkeys(_matching(header.columns, f"{_TIME}|.*average_time"), "any")
     numbers |= dict.fromkeys(_matching(header.columns, _CALLS), "whole")
     devices: dict[str, int] = {}
+    calls = 0
     for rows in TextTable(source, part, header, numbers, name).batches():
         outside = pc.match_substring_regex(rows[name].texts(), r"(?i)^(\[outside any task\])?$")
         if rows := rows.filter(~outside.to_numpy(zero_copy_only=False)):
             tasks = _tasks(rows, header, name, devices)
+            calls += pc.sum(tasks["calls"]).as_py() or 0
+            if _ends_in_total(tasks, calls):
+                part.diagnose("warning", "total_row", "the last row is the total of the others, and is left out")
+                rows, tasks = rows.filter(np.arange(len(rows)) < len(rows) - 1), tasks[:-1]
             write_figures(part, tasks, _counters(rows, counters, tasks))
     for adapter, number in devices.items():
         part.add("devices", id=number, index=number, vendor="Intel", type="gpu", **_adapter(adapter))
@@ -107,9 +112,15 @@ def _tasks(rows: Rows, header: Header, name: Column, devices: dict[str, int]) ->
     )
 
 
+def _ends_in_total(tasks: pa.Table, calls: int) -> bool:
+    """People add one in a spreadsheet. A kernel may have that name too, but hardly half of all `calls` as well."""
+    last = tasks[-1:].to_pylist()[0]
+    return key(last["name"]) in ("total", "sum", "grand_total") and last["calls"] in (None, calls / 2)
+
+
 def _size(text: str) -> intel_commands.Triple | None:
-    """A spreadsheet may have grouped the digits."""
-    return intel_commands.triple(re.sub(r"(?<=\d)[.,'\s](?=\d{3}\b)", "", text))
+    """A spreadsheet may have grouped the digits, or added decimals."""
+    return intel_commands.triple(re.sub(r"(?<=\d)[.,'\s](?=\d{3}\b)|[.,]00?$", "", text))
 
 
 def _counters(rows: Rows, columns: list[Column], tasks: pa.Table) -> dict[str, vocabulary.Values]:
