@@ -34,7 +34,7 @@ QUERY = """timestamp, index, name, pci.bus_id, pstate, power.draw [W], memory.us
 2026/01/02 03:04:05.000, 0, A100, 00000000:3B:00.0, P0, [N/A], 1 MiB
 2026/01/02 03:04:05.002, 1, A100, 00000000:5E:00.0, P0, 50.25 W, 2 MiB
 timestamp, index, name, pci.bus_id, pstate, power.draw [W], memory.used [MiB]
-2026/01/02 03:04:06.000, 0, A100, 00000000:3B:00.0, P0, 71.50 W, 3 MiB
+2026/01/02 03:04:06.000, 0, [Unknown Error], 00000000:3B:00.0, P0, 71.50 W, 3 MiB
 2026/01/02 03:04:06.002, 1, A100, 00000000:5E:00.0, P2, 60.00 W, 4 MiB
 """
 

@@ -121,13 +121,20 @@ def _is_text(cells: Cells) -> bool:
 def _devices(part: PartWriter, layout: Layout, places: pa.Array) -> Times:
     roles, encoded = list(layout.identity or {}), places.dictionary_encode()
     found = [dict(zip(roles, place.split("\0"), strict=False)) for place in encoded.dictionary.to_pylist()]
-    for number, row in enumerate(layout.devices(found)):
-        if all(row.get(name) is None for name in ("index", "uuid", "pci_address")):
-            row["index"] = number
-            message = "the log does not say which GPU a row is of, so rows of one model are taken as one GPU's, from 0"
-            part.diagnose("warning" if layout.identity is not None else "info", "no_device_column", message)
-        part.add("devices", id=number, type="gpu", **row)
-    return np.asarray(encoded.indices, np.int64)
+    ids: dict[Any, int] = {}
+    numbers = []
+    for row in layout.devices(found):
+        # A cell that fails now and then, such as the name, does not make another GPU.
+        mark = next((row[name] for name in ("index", "uuid", "pci_address") if row.get(name) is not None), None)
+        if (own := (mark, row.get("name") if mark is None else None)) not in ids:
+            ids[own] = len(ids)
+            if mark is None:
+                row["index"] = ids[own]
+                message = "the log does not number its GPUs, so rows of one model are taken as one GPU's, from GPU 0"
+                part.diagnose("info" if layout.identity is None else "warning", "no_device_column", message)
+            part.add("devices", id=ids[own], type="gpu", **row)
+        numbers.append(ids[own])
+    return np.array(numbers, np.int64)[encoded.indices]
 
 
 def _starts(part: PartWriter, end: Times, device: Times) -> Times:
