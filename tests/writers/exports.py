@@ -84,7 +84,8 @@ def arrows(trace):
 def arguments(trace, name):
     """One slice's arguments, without the prefixes that depend on the format."""
     found = trace.rows(f"SELECT key, display_value FROM slice JOIN args USING (arg_set_id) WHERE name = '{name}'")
-    return {key.removeprefix("debug.").removeprefix("args."): value for key, value in found}
+    shown = [(key, value) for key, value in found if not key.startswith("debug.tracekit_")]  # for reading back
+    return {key.removeprefix("debug.").removeprefix("args."): value for key, value in shown}
 
 
 _READ_BACK = (
