@@ -96,6 +96,15 @@ def test_report_cut_short(tmp_path):
         rows("SELECT 1", path)
 
 
+def test_report_titles(tmp_path):
+    path = tmp_path / "report.txt"
+    path.write_text(REPORT.replace("e Performance", "e\u00a0Performance"), "utf-8")
+    assert rows("SELECT kind FROM stored.figures ORDER BY id", path) == [("api",), ("kernel",), ("copy",)]
+    path.write_text(REPORT.replace("Host Performance", ""))
+    with pytest.raises(tracekit.TracekitError, match="line 7: nothing says"):
+        rows("SELECT 1", path)
+
+
 def test_unitrace(tmp_path):
     gpu, flow = 2**32 - 1, {"name": "dep", "cat": "Flow_H2D_5_3", "id": 5}
     events = [

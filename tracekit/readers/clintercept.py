@@ -20,7 +20,7 @@ _LANDMARK = re.compile(
     r"(?im)^[ \"]*(?:(?P<title>(?:Host|Device) Performance Timing Results)(?: for (?P<device>.*):)?"
     r"|Total Time \(ns\): *(?P<total>\d{1,18})\b(?![.,]\d)|Function Name\W+Calls\b)"
 )
-_AFTER_TABLE = r'(?i:[ "*]*(?:(?:Host|Device) Performance |Total Enqueues:|WARNING \*|CLIntercept ))'
+_AFTER_TABLE = r'(?i:[ "*]*(?:(?:Host|Device)\W+Performance\W|Total\W+Enqueues:|WARNING \*|CLIntercept ))'
 _DEVICE = re.compile(r"(.*) \((\d{1,9})CUs\W+\d+MHz\)", re.IGNORECASE)
 
 
@@ -56,7 +56,7 @@ def read(source: Source, part: PartWriter) -> None:
 def _sections(source: Source) -> Iterator[_Section]:
     section = None
     for block in blocks(source, 1):
-        text, line, place = block.text.decode(), block.line, 0
+        text, line, place = block.text.decode().replace("\u00a0", " "), block.line, 0
         for found in _LANDMARK.finditer(text):
             line, place = line + text.count("\n", place, found.start()), found.start()
             if found["title"]:
@@ -67,6 +67,9 @@ def _sections(source: Source) -> Iterator[_Section]:
                 section.total_ns = int(found["total"])
             elif section and section.first_line is None:
                 section.first_line = line + 1
+            elif not found["total"]:
+                hint = "keep the line above it that ends in Performance Timing Results, as the layer wrote it"
+                raise source.error(f"line {line}: nothing says whether this table is the host's or a device's", hint)
     if section:
         yield section
 
