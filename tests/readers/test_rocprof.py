@@ -41,7 +41,7 @@ def test_the_files_of_one_run(tmp_path):
     assert rows("SELECT device, name FROM devices", *run) == [(4, "MI210")]
     launches = "SELECT w.kind, c.name FROM events w JOIN events c ON c.id = w.launch_id ORDER BY w.start_ns"
     assert rows(launches, *run) == [("copy", "hipMemcpy"), ("kernel", "hipLaunchKernel")]
-    call("export", *run, "-o", tmp_path / "out.json")
+    call("convert", *run, "-o", tmp_path / "out.json")
     assert rows(launches, tmp_path / "out.json") == rows(launches, *run)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from tracekit.analysis import devices, kernel_names, sql, stored, timeline
+from tracekit.analysis import devices, kernel_names, runs, sql, stored, timeline
 from tracekit.analysis.filters import Filters, name_has, where
 from tracekit.analysis.reports import report_query
 from tracekit.errors import TracekitError
@@ -149,6 +149,7 @@ class Database:
             "internal.device_numbers": lambda: sql.values(
                 {"id": "BIGINT", "device": "INTEGER"}, self._device_numbers.items()
             ),
+            "internal.runs": lambda: f"SELECT part, {runs.run_of_part(self.parts)} AS run FROM internal.inputs",
             "internal.kernel_names": self._kernel_names,
             "internal.named_ranges": lambda: (
                 f"FROM internal.events WHERE kind = 'range' AND {name_has(filters.ranges)}"

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from tracekit import progress
 from tracekit.analysis.database import Database
+from tracekit.analysis.runs import run_of_part
 from tracekit.analysis.sql import literal
 from tracekit.writers.protobuf import contents
 from tracekit.writers.timeline import details
@@ -103,10 +104,10 @@ class _Text:
         ]
 
     def event(self) -> str:
-        parts = len(self._timeline.database.parts)
+        parts, run = len(self._timeline.database.parts), run_of_part(self._timeline.database.parts)
         extras = members(
             # Parts number their correlations alike, and the reader will see one part.
-            correlation=f"(correlation::HUGEINT * {parts} + part) % {2**63 - 1}" if parts > 1 else "correlation",
+            correlation=f"(correlation::HUGEINT * {parts} + {run}) % {2**63 - 1}" if parts > 1 else "correlation",
             grid=self._shape("grid"),
             block=self._shape("block"),
             **{key: key for key in ("bytes", "registers", "local_memory_bytes", "private_memory_bytes")},

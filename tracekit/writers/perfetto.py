@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from tracekit import progress
 from tracekit.analysis.database import Database
+from tracekit.analysis.runs import run_of_part
 from tracekit.analysis.sql import literal
 from tracekit.model.schema import EVENT_KINDS
 from tracekit.writers.protobuf import Pieces, encode, fixed64, integer, message, repeated, text, where
@@ -89,8 +90,8 @@ def write(database: Database, out: BinaryIO) -> None:
 
 def _identity(database: Database) -> str:
     # Parts number their correlations alike, and the reader will see one part.
-    parts = len(database.parts)
-    correlation = f"((correlation::HUGEINT * {parts} + part) % {2**63 - 1})::BIGINT" if parts > 1 else "correlation"
+    parts, run = len(database.parts), run_of_part(database.parts)
+    correlation = f"((correlation::HUGEINT * {parts} + {run}) % {2**63 - 1})::BIGINT" if parts > 1 else "correlation"
     kind = f"list_position({literal(list(EVENT_KINDS))}, kind) - 1"
     return f"{kind} AS kind_number, {correlation} & {2**63 - 1} AS own_correlation"
 
