@@ -134,7 +134,7 @@ def _devices(part: PartWriter, layout: Layout, places: pa.Array) -> Times:
                 part.diagnose("info" if layout.identity is None else "warning", "no_device_column", message)
             part.add("devices", id=ids[own], type="gpu", **row)
         numbers.append(ids[own])
-    return np.array(numbers, np.int64)[encoded.indices]
+    return np.array(numbers, np.int64).take(np.asarray(encoded.indices, np.int64))
 
 
 def _starts(part: PartWriter, end: Times, device: Times) -> Times:
