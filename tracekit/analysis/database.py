@@ -43,6 +43,8 @@ _INPUT_COLUMNS = {
 class Database:
     def __init__(self, parts: Sequence[Part], filters: Filters | None = None) -> None:
         self.parts = parts
+        # The inputs as a command line names them, for reports that suggest a command.
+        self.arguments = "INPUT..."
         self.filters = filters or Filters()
         self.timeline = timeline.place([part.info for part in parts])
         self.origin_ns = self.timeline.origin_ns
@@ -158,6 +160,12 @@ class Database:
             "internal.selected_events": lambda: (
                 "FROM internal.events" + where(self._on_place, filters.on_time(), filters.on_names())
             ),
+            "internal.overlapping_events": lambda: (
+                "FROM internal.events" + where(self._on_place, filters.on_overlap(), filters.on_names())
+            ),
+            "internal.arguments": lambda: f"CREATE MACRO internal.arguments() AS {sql.literal(self.arguments)}",
+            "internal.period_start": lambda: f"CREATE MACRO internal.period_start() AS {sql.literal(filters.start_ns)}",
+            "internal.period_end": lambda: f"CREATE MACRO internal.period_end() AS {sql.literal(filters.end_ns)}",
             "internal.selected_figures": lambda: "FROM internal.figures" + where(self._on_place, filters.on_figures()),
             "internal.selected_samples": lambda: "FROM internal.samples" + where(self._on_place, filters.on_time()),
             "internal.selected_flows": lambda: "FROM stored.flows" + where(filters.on_time("from_ns")),

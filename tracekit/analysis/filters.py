@@ -33,6 +33,11 @@ class Filters:
         bounds = ((">=", self.start_ns), ("<", self.end_ns))
         return [f"{column} {relation} {literal(ns)}" for relation, ns in bounds if ns is not None]
 
+    def on_overlap(self) -> list[str]:
+        """For interval reports, which clip what reaches into the period."""
+        bounds = (("start_ns + duration_ns >", self.start_ns), ("start_ns <", self.end_ns))
+        return [f"{relation} {literal(ns)}" for relation, ns in bounds if ns is not None]
+
     def on_names(self) -> list[str]:
         conditions = []
         if self.kernels:

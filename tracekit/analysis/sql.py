@@ -14,7 +14,8 @@ _TYPES = {pa.int32(): "INTEGER", pa.int64(): "BIGINT", pa.float64(): "DOUBLE", p
 @dataclass(frozen=True)
 class Column:
     description: str
-    # `by X`: only when the report is split by X. For terminals: `wide`, given room, and `if it varies`.
+    # `by X`: only when the report is split by X. For terminals: `wide`, given room; `if it varies`; and `line`,
+    # on a line of its own.
     when: str
 
 

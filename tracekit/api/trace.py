@@ -1,5 +1,6 @@
 """`tracekit.open`: inputs on one timeline, to query, report on and export."""
 
+import shlex
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from tracekit.analysis.database import Database, Parameters
 from tracekit.analysis.reports import report_query
+from tracekit.api import reporting
 from tracekit.api.errors import query_errors
 from tracekit.api.export import Format, destination
 from tracekit.api.inputs import Importer
@@ -21,6 +23,7 @@ from tracekit.errors import TracekitError
 from tracekit.model.output import StrPath
 
 _BATCH_ROWS = 100_000
+_MOST_INPUTS_SHOWN = 3
 
 
 class Trace:
@@ -35,6 +38,7 @@ class Trace:
             importer = Importer(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-"))))
             self._database = Database(moved(importer.load(self._inputs), filters.get("offset")), chosen)
             stack.callback(self._database.close)
+            self._database.arguments = _as_typed(self._inputs)
             for diagnostic in importer.notes:
                 self._database.note(diagnostic)
             self._database.check()
@@ -56,10 +60,27 @@ class Trace:
             reader: pa.RecordBatchReader = cursor.sql(query, params=params).to_arrow_reader(_BATCH_ROWS)
         return pa.RecordBatchReader.from_batches(reader.schema, self._batches(reader, cursor))
 
-    def report(self, name: str, *, by: str | Iterable[str] | None = None) -> pa.Table:
-        """Run a report. `by` splits its rows further, such as `"device,shape"`."""
+    def report(
+        self,
+        name: StrPath,
+        *,
+        by: str | Iterable[str] | None = None,
+        sort: str | None = None,
+        limit: int | None = None,
+        params: Parameters = None,
+    ) -> pa.Table:
+        """Run a report, or a .sql file of your own whose `$name`s `params` fills.
+
+        `by` splits its rows further, such as `"device,shape"`. `sort` is a column, and may end in `:asc` or `:desc`.
+        """
         splits = [split.strip().lower() for entry in several(by) for split in entry.split(",") if split.strip()]
-        return self.sql(report_query(name, splits))
+        if reporting.is_file_name(name):
+            if splits:
+                raise TracekitError("--by does not apply to your own file", "group its rows in its query")
+            return reporting.ordered(self.sql(reporting.describe(name).query, params), sort, limit)
+        if params:
+            raise TracekitError(f"report {name} takes no parameters", "they are for a .sql file of your own")
+        return reporting.ordered(self.sql(report_query(str(name), splits)), sort, limit)
 
     def export(self, output: StrPath, *, format: Format | None = None, force: bool = False) -> None:
         """Write a recording (.tk), a Perfetto trace (.pftrace) or Chrome JSON (.json, .json.gz)."""
@@ -91,6 +112,10 @@ class Trace:
         """Holds `self`, and so the temporary files, for as long as the reader is read."""
         with cursor, query_errors():
             yield from reader
+
+
+def _as_typed(inputs: list[StrPath]) -> str:
+    return shlex.join(map(str, inputs)) if len(inputs) <= _MOST_INPUTS_SHOWN else "INPUT..."
 
 
 def open(*inputs: StrPath | Iterable[StrPath], **filters: Unpack[FilterArguments]) -> Trace:

@@ -1,8 +1,11 @@
 """The arguments that several commands share."""
 
+import re
 from typing import Annotated, Literal
 
 from typer import Argument, Option
+
+from tracekit.errors import TracekitError
 
 TableFormat = Literal["table", "csv", "tsv", "json", "jsonl", "markdown", "parquet"]
 
@@ -12,6 +15,10 @@ OptionalInputs = Annotated[list[str] | None, Argument(metavar="INPUT", help=_INP
 
 Device = Annotated[
     list[str] | None, Option("--device", metavar="SEL", help="Only this device: index, PCI address or part of a name.")
+]
+
+Params = Annotated[
+    list[str] | None, Option("--param", metavar="NAME=VALUE", help="The value of $NAME in your SQL: a number, or text.")
 ]
 
 Output = Annotated[str, Option("-o", "--output", metavar="FILE", help="Write here; - is standard output.")]
@@ -28,3 +35,14 @@ Guard = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Replace an existing output, once the new one is whole.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with status 1 if there is a warning.")]
+
+
+def parameters(given: list[str] | None) -> dict[str, str | int | float] | None:
+    values: dict[str, str | int | float] = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise TracekitError(f"--param {text} has no value", "give NAME=VALUE")
+        number = re.fullmatch(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?", value)
+        values[name] = value if not number else float(value) if number[1] else int(value)
+    return values or None

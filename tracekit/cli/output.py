@@ -48,9 +48,8 @@ class TableOutput:
             else:
                 table.write_delimited(rows, self.stream, header, self.delimiter, self.guard)
 
-    def report(self, name: str, rows: pa.Table, connection: duckdb.DuckDBPyConnection) -> None:
+    def report(self, about: sql.SqlFile, rows: pa.Table, connection: duckdb.DuckDBPyConnection) -> None:
         """Write a report, then say on stderr why it lacks what it lacks."""
-        about = sql.files("reports")[name]
         if self.format == "table":
             self.lines(terminal.report_lines(rows, about.columns, shutil.get_terminal_size((_FILE_WIDTH, 0)).columns))
         else:

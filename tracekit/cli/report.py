@@ -10,11 +10,18 @@ from tracekit.errors import TracekitError
 
 @selecting
 def report(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="With no NAME, list the reports.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A report, or your own FILE.sql. With none, list the reports.")
+    ] = None,
     inputs: options.OptionalInputs = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="KEYS", help="Split rows further, by input, device, rank or shape.")
     ] = None,
+    sort: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Numbers fall and text rises, unless it ends in :asc or :desc.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Keep the first N rows.")] = None,
+    params: options.Params = None,
     *,
     selection: Selection,
     format: options.Format = None,
@@ -28,32 +35,32 @@ def report(
 
     \b
     Examples:
-      tracekit report kernels run.tk
+      tracekit report summary run.tk
+      tracekit report kernels run.tk --sort eu_stall_pct --limit 10
       tracekit report kernels launches.csv samples.csv --by shape -o kernels.csv
     """
     from tracekit.analysis import sql
-    from tracekit.analysis.reports import find_report
+    from tracekit.api.reporting import describe
     from tracekit.api.trace import Trace
     from tracekit.cli.output import table_output
 
-    if name is not None:
-        find_report(name)
-        if not inputs:
-            raise TracekitError("there is no input to report on", f"name one: tracekit report {name} run.tk")
+    about = None if name is None else describe(name)
+    if about and not inputs:
+        raise TracekitError("there is no input to report on", f"name one: tracekit report {name} run.tk")
     inputs = inputs or []
     with (
         table_output(output, format, delimiter, guard, force, inputs) as out,
         Trace(*inputs, **selection) as trace,
     ):
         database = trace._database
-        if name is None:
+        if name is None or about is None:
             listed = [(name, file.summary) for name, file in sql.files("reports").items()]
             out.query(
                 database.sql(sql.values({"report": "VARCHAR", "answers": "VARCHAR"}, listed)), database.connection
             )
         else:
             with progress.task(f"Running report {name}"):
-                rows = trace.report(name, by=by)
-            out.report(name, rows, database.connection)
+                rows = trace.report(name, by=by, sort=sort, limit=limit, params=options.parameters(params))
+            out.report(about, rows, database.connection)
         diagnostics = database.diagnostics_so_far()
     messages.warn(diagnostics, strict)

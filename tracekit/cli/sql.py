@@ -15,6 +15,7 @@ from tracekit.errors import TracekitError
 def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL on the views; SHOW TABLES lists them.")],
     inputs: options.OptionalInputs = None,
+    params: options.Params = None,
     *,
     selection: Selection,
     format: options.Format = None,
@@ -46,7 +47,7 @@ def sql(
         Trace(*inputs, **selection) as trace,
         query_errors(),
     ):
-        rows = trace._relation(query)
+        rows = trace._relation(query, options.parameters(params))
         # A bar would draw over rows that stream to the same terminal.
         with nullcontext() if out.stream.isatty() else progress.task("Running the query"):
             out.query(rows, trace._database.connection)

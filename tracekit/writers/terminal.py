@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,9 @@ from tracekit.writers.text import printable, short_name
 _GAP = "  "
 _NARROWEST = 8
 _NAME_ROOM = 24
+_INDENT = "    "
+_BARRED = ("share_pct", "busy_pct")
+_BAR_CELLS = 8
 
 
 @dataclass
@@ -53,22 +57,40 @@ def query_lines(
 
 def report_lines(report: pa.Table, columns: Mapping[str, Column], width: int) -> Iterator[str]:
     """Readable units and short names. Columns with nothing to tell, and notes, are left out."""
-    layout = []
-    for name in report.column_names:
-        column, about = report[name], columns[name]
-        values = column.to_pylist()
+    layout, lines = [], []
+    for name, column in zip(report.column_names, report.columns, strict=True):
+        about, values = columns.get(name, Column("", "")), column.to_pylist()
+        if about.when == "line":
+            lines.append(values)
+            continue
         empty = 0 < len(values) == column.null_count
         constant = about.when == "if it varies" and len(set(values)) == 1
         if name.endswith("_note") or constant or (empty and name != "name"):
             continue
-        number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        cells = _names(values) if name == "name" else [_readable(name, value) for value in values]
-        layout.append(_Shown(_short_heading(name), cells, number, about.when == "wide"))
+        number = (
+            pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+        )
+        cells = (
+            _names(values)
+            if name == "name" and pa.types.is_string(column.type)
+            else [_readable(name, value) for value in values]
+        )
+        layout.append(_Shown(printable(_short_heading(name)), cells, number, about.when == "wide"))
+        if name in _BARRED and number:
+            layout.append(_Shown("", [_bar(value) for value in values], False, optional=True))
     while (optional := [c for c in layout if c.optional]) and _total(layout, _NAME_ROOM) > width:
         layout = [column for column in layout if column is not optional[-1]]
     _shrink(layout, width)
     yield from _heading(layout)
-    yield from _rows(layout, [column.cells for column in layout], cut=True)
+    for place, row in enumerate(_rows(layout, [column.cells for column in layout], cut=True)):
+        yield row
+        # Not wrapped, so that a command can be copied.
+        yield from (_INDENT + printable(texts[place]) for texts in lines if texts[place])
+
+
+def _bar(share_pct: float | None) -> str:
+    eighths = round(float(share_pct) * 8 * _BAR_CELLS / 100) if share_pct and 0 < share_pct <= 100 else 0
+    return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8]).rstrip()
 
 
 def _names(names: list[str | None]) -> list[str]:
@@ -87,19 +109,24 @@ def _short_heading(name: str) -> str:
 def _readable(name: str, value: Any) -> str:
     if value is None:
         return "-"
+    if isinstance(value, Decimal):
+        value = int(value) if value == value.to_integral() else float(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return re.sub(r"(x1)+$", "", "x".join(map(_text, value))) if isinstance(value, list) else _text(value)
     if name.endswith("_ns"):
         return format_duration(value)
     if name.endswith("bytes"):
         return format_bytes(value)
     if name.endswith("bytes_per_s"):
         return format_bytes(value) + "/s"
-    match value:
-        case float():
-            return f"{value:.1f}" if name.endswith("_pct") else f"{value:,.4g}"
-        case int():
-            return f"{value:,}"
-        case list():
-            return re.sub(r"(x1)+$", "", "x".join(map(str, value)))
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:.1f}" if name.endswith("_pct") else f"{value:,.4g}"
+
+
+def _text(value: object) -> str:
     return printable(str(value))
 
 

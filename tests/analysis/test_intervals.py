@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tracekit
+from tests.recordings import event, kernel, make
+from tests.support import rows
+from tracekit.analysis import sql
+
+INTERVALS = st.lists(st.tuples(st.integers(0, 1), st.integers(-5, 30), st.integers(0, 10)), max_size=10)
+
+
+@pytest.fixture(scope="module")
+def trace():
+    with tracekit.open() as trace:
+        yield trace
+
+
+def table(intervals):
+    types = dict.fromkeys(("key", "start_ns", "end_ns"), "BIGINT")
+    return sql.values(types, [(key, start, start + length) for key, start, length in intervals])
+
+
+def points(intervals):
+    return {(key, time) for key, start, length in intervals for time in range(start, start + length)}
+
+
+@settings(max_examples=40)
+@given(INTERVALS, INTERVALS)
+def test_unions_and_overlaps_equal_brute_force(trace, first, second):
+    tables = f"WITH a AS ({table(first)}), b AS ({table(second)})"
+    merged = trace.sql(f"{tables} FROM internal.merged(b)").to_pylist()
+    covered = points(second)
+    assert sorted((row["key"], t) for row in merged for t in range(row["start_ns"], row["end_ns"])) == sorted(covered)
+    assert not any((row["key"], row["end_ns"]) in covered for row in merged)
+    found = trace.sql(f"{tables} FROM internal.overlap(a, b)").to_pylist()
+    assert sorted(tuple(row.values()) for row in found) == sorted(
+        (key, start, start + length, len(points([(key, start, length)]) & covered)) for key, start, length in first
+    )
+
+
+def test_work_is_classed_and_clipped(tmp_path):
+    events = [
+        kernel("gemm", 0, 20),
+        kernel("ncclDevKernel_Generic", 20, 5),
+        event("copy", "c", 25, 20),
+        kernel("x", 30, -1),
+    ]
+    run = make(tmp_path / "run.tk", events)
+    found = rows("SELECT class, start_ns, end_ns FROM internal.work ORDER BY 2", run, start=10, end=30)
+    assert found == [("compute", 10, 20), ("communication", 20, 25), ("transfer", 25, 30)]

@@ -1,0 +1,11 @@
+-- The selected device work that has possible times, clipped to --start and --end. `class` is compute, communication
+-- or transfer. `start_ns` and `end_ns` are clipped, and `duration_ns` is the whole.
+
+SELECT
+    * EXCLUDE (start_ns),
+    CASE WHEN kind <> 'kernel' THEN 'transfer' WHEN internal.is_collective(name) THEN 'communication' ELSE 'compute' END
+        AS class,
+    greatest(start_ns, internal.period_start()) AS start_ns,
+    least(start_ns + duration_ns, internal.period_end()) AS end_ns
+FROM internal.overlapping_events e
+WHERE kind IN ('kernel', 'copy', 'fill') AND duration_ns IS NOT NULL AND e.start_ns IS NOT NULL
