@@ -123,3 +123,7 @@ def test_only_a_known_unit_counts_in_parentheses():
 def test_the_shares_add_up(resident, issuing):
     values = derived({f"smsp__cycles_active{ELAPSED}": resident, f"smsp__issue_active{ELAPSED}": resident * issuing})
     assert values["eu_active_pct"] + values["eu_stall_pct"] + values["eu_idle_pct"] == pytest.approx(100)
+
+
+def test_a_unit_in_full_width_brackets():
+    assert "power_w" in vocabulary.derivable(["power.draw ［W］"])

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support import ROOT, answers, missing, require, rows
 from tracekit.hardware.opencl import cpu_runtime
+from tracekit.model.demangling import demangle
 from tracekit.native import library_path
-from tracekit.readers.demangling import demangle
 from tracekit.recorder.journal import Journal
 
 PROGRAMS = Path(__file__).parent / "programs"

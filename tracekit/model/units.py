@@ -13,6 +13,7 @@ _TIME = {
     10**9: "s sec second",
 }
 _COUNTED = "event count sector request message thread warp inst instruction texel pixel"
+_FULL_WIDTH = str.maketrans("（）［］％", "()[]%")
 _LABEL = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))", re.DOTALL)
 
 
@@ -56,7 +57,7 @@ def factor(unit: str, wanted: str) -> Fraction | None:
 
 def split_unit(label: str) -> tuple[str, str | None]:
     """Split `power.draw [W]` or `GPU Power (W)` into name and unit. Parentheses count only around a known unit."""
-    match = _LABEL.fullmatch(label)
+    match = _LABEL.fullmatch(label.translate(_FULL_WIDTH))
     if match and (match[2] or base_unit(match[3])):
         return match[1], (match[2] or match[3]).strip()
     return label, None

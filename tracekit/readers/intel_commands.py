@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tracekit.readers.demangling import demangle
+from tracekit.model.demangling import demangle
 
 Triple = tuple[int, ...]
 
@@ -24,7 +24,7 @@ _DIRECTIONS = {
 }
 _BYTES = re.compile(r"\( (\d{1,18}) bytes \)|; (\d{1,18}) bytes|\[(\d{1,18})(?: bytes)?\]")
 # unitrace and onetrace: `GEMM[SIMD32 {4; 4; 1} {8; 8; 1}]`.
-_BRACES = re.compile(r"\[SIMD\w*,? \{([\d;, ]*)\},? \{([\d;, ]*)\}\]$")
+_BRACES = re.compile(r"\[SIMD\w*[, ]+\{([^{}]*)\}[, ]+\{([^{}]*)\}\]$", re.IGNORECASE)
 # The Intercept Layer: `GEMM SIMD32 SLM=64 GWS[ 32 x 32 ] LWS[ 8 x 8 ]`.
 _TAG = re.compile(r" (SIMD|REG|SLM=|TPM=|SPILL=)(\d{1,18})\b| (GWO|GWS|S?LWS)\[ ([^\[\]]*) \]")
 
@@ -74,6 +74,9 @@ def _first_match(patterns: dict[str, str], text: str) -> str | None:
 def triple(text: str) -> Triple | None:
     """`128 x 8` or `128; 8; 1`. A size that was left to the driver is written as NULL, 0 or nothing."""
     sizes = re.findall(r"[0-9]+", text)
+    # Unused dimensions may read 0 too.
+    while sizes[1:] and sizes[-1] == "0":
+        sizes.pop()
     if not 1 <= len(sizes) <= 3 or any(len(size) > 18 or not int(size) for size in sizes):
         return None
     return (*map(int, sizes), 1, 1)[:3]

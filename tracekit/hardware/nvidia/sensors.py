@@ -7,27 +7,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tracekit.errors import MachineError
 from tracekit.hardware.isolated import IsolatedSampler
 from tracekit.hardware.nvidia import gpus
 from tracekit.hardware.protocols import Device, Run, Sampler
 from tracekit.hardware.sharing import SharedSampler
 from tracekit.model.devices import label
+from tracekit.model.throttles import nvidia_throttles
 
 # The driver refreshes its readings every 20 to 100 ms.
 SHORTEST_PERIOD_NS = 50_000_000
-
-# The bits of nvmlClocksEventReason*. An idle GPU is slow too, but nothing holds it back.
-THROTTLES = {
-    "throttle_power_pct": 0x4,
-    "throttle_thermal_pct": 0x20 | 0x40,
-    "throttle_supply_pct": 0x80,
-    "throttle_voltage_pct": 0x400,
-    "throttle_setting_pct": 0x2 | 0x10 | 0x100,
-    "throttle_other_pct": 0x8 | 0x200,
-}
-# The hardware's slowdown is also set along with either of these, which say why.
-_SLOWDOWN, _SLOWDOWN_CAUSES = 0x8, 0x40 | 0x80
 
 
 def sampler(device: Device, run: Run) -> Sampler | None:
@@ -85,9 +76,6 @@ class Sensors:
 
 
 def throttles(reasons: float) -> dict[str, float]:
-    if math.isnan(reasons):
-        return dict.fromkeys(THROTTLES, math.nan)
-    bits = int(reasons)
-    if bits & _SLOWDOWN_CAUSES:
-        bits &= ~_SLOWDOWN
-    return {name: 100.0 if bits & mask else 0.0 for name, mask in THROTTLES.items()}
+    """An idle GPU is slow too, but nothing holds it back."""
+    active, known = (0, 0) if math.isnan(reasons) else (int(reasons), -1)
+    return {name: float(values[0]) for name, values in nvidia_throttles(np.array([active]), np.array([known])).items()}

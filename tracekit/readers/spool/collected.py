@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tracekit.model.demangling import demangle
 from tracekit.model.part import Severity
 from tracekit.model.part_writer import PartWriter
 from tracekit.model.quantities import format_duration
 from tracekit.progress import Advance
-from tracekit.readers.demangling import demangle
 from tracekit.readers.spool.clocks import Clock, Times
 from tracekit.readers.spool.places import Places
 from tracekit.readers.spool.records import BLOCKING, Direction, Phase, RecordFile, Records, Type, of_type
