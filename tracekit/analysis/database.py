@@ -7,7 +7,7 @@ import shlex
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import duckdb
 
@@ -40,9 +40,22 @@ _INPUT_COLUMNS = {
 }
 
 
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+class Workers(Protocol):
+    """Where the devices' fits run."""
+
+    def stay_here(self, jobs: int) -> bool: ...
+
+    def run(self, description: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result | Exception]: ...
+
+
 class Database:
-    def __init__(self, parts: Sequence[Part], filters: Filters | None = None) -> None:
+    def __init__(self, parts: Sequence[Part], filters: Filters | None = None, workers: Workers | None = None) -> None:
         self.parts = parts
+        self.workers = workers
         # The inputs as a command line names them, for reports that suggest a command.
         self.arguments = "INPUT..."
         self.filters = filters or Filters()
@@ -149,7 +162,7 @@ class Database:
         queries |= {
             "internal.inputs": self._inputs,
             "internal.device_numbers": lambda: sql.values(
-                {"id": "BIGINT", "device": "INTEGER"}, self._device_numbers.items()
+                {"id": "BIGINT", "device": "INTEGER"}, self.device_numbers.items()
             ),
             "internal.runs": lambda: f"SELECT part, {runs.run_of_part(self.parts)} AS run FROM internal.inputs",
             "internal.kernel_names": self._kernel_names,
@@ -167,6 +180,9 @@ class Database:
             "internal.period_start": lambda: f"CREATE MACRO internal.period_start() AS {sql.literal(filters.start_ns)}",
             "internal.period_end": lambda: f"CREATE MACRO internal.period_end() AS {sql.literal(filters.end_ns)}",
             "internal.selected_figures": lambda: "FROM internal.figures" + where(self._on_place, filters.on_figures()),
+            "internal.selected_totals": lambda: (
+                "FROM internal.totals" + where(self._on_place, ["false"] if filters.ranges or filters.on_time() else [])
+            ),
             "internal.selected_samples": lambda: "FROM internal.samples" + where(self._on_place, filters.on_time()),
             "internal.selected_flows": lambda: "FROM stored.flows" + where(filters.on_time("from_ns")),
             "internal.selected_devices": lambda: "FROM internal.devices" + where(self._on_place),
@@ -211,14 +227,14 @@ class Database:
         return [devices.Sighting(id, self.parts[part].info, *facts) for id, part, *facts in rows]
 
     @cached_property
-    def _device_numbers(self) -> dict[int, int]:
+    def device_numbers(self) -> dict[int, int]:
         return devices.number(self._sightings)
 
     @cached_property
     def _on_place(self) -> list[str]:
         if not self.filters.devices:
             return self.filters.on_place([])
-        numbers = self._device_numbers
+        numbers = self.device_numbers
         # A number that is no device's index may be the `device` that a report showed.
         indices = {sighting.index for sighting in self._sightings}
         renumbered = [dataclasses.replace(s, index=numbers[s.id]) for s in self._sightings]

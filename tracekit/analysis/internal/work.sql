@@ -2,10 +2,10 @@
 -- or transfer. `start_ns` and `end_ns` are clipped, and `duration_ns` is the whole.
 
 SELECT
-    * EXCLUDE (start_ns),
+    * EXCLUDE (start_ns, timed),
     CASE WHEN kind <> 'kernel' THEN 'transfer' WHEN internal.is_collective(name) THEN 'communication' ELSE 'compute' END
         AS class,
     greatest(start_ns, internal.period_start()) AS start_ns,
     least(start_ns + duration_ns, internal.period_end()) AS end_ns
-FROM internal.overlapping_events e
-WHERE kind IN ('kernel', 'copy', 'fill') AND duration_ns IS NOT NULL AND e.start_ns IS NOT NULL
+FROM internal.judged_work e
+WHERE timed

@@ -1,0 +1,62 @@
+-- Why was each device idle: the host was late, the host was waiting, or launch gaps? `--by gap` lists the 100 longest.
+--
+-- device: The device.
+-- gap (by gap): The gap's place among the longest.
+-- cause: `host late`: the host was outside the driver and had not yet launched the next work. `host waiting`: it was
+--   in a call that synchronises, copies, allocates or compiles. `launch gaps`: the gap is under 30 µs, or went on
+--   launching. `unknown`: the launch was not recorded, or something else held the work back.
+-- gaps: How many gaps.
+-- idle_ns: The sum of their lengths.
+-- share_pct: Its share of the device's idle time.
+-- longest_ns: The longest gap.
+-- longest_start_ns: When that gap began.
+-- host_activity: The innermost call or range of the launching process that covers at least half of that gap.
+-- next_work (wide): The work that ended that gap.
+-- cause_note: Why a cause is unknown.
+-- If empty: no gaps: the devices were never idle between their first work and their last, or no selected work has
+--   times; tracekit record gives a timeline
+
+WITH gaps AS (
+    SELECT *, end_ns - start_ns AS ns FROM internal.idle_gaps
+), causes AS MATERIALIZED (
+    SELECT
+        device, cause, count(*) AS gaps, sum(ns)::BIGINT AS idle_ns,
+        max({'ns': ns, 'earliness': -start_ns, 'next_id': next_id, 'thread': thread},
+            CASE WHEN list_contains($by, 'gap') THEN 100 ELSE 1 END) AS longest
+    FROM gaps
+    GROUP BY device, cause
+), listed AS MATERIALIZED (
+    SELECT *, -earliness AS start_ns, row_number() OVER (ORDER BY ns DESC, earliness DESC, device) AS gap
+    FROM (
+        SELECT * EXCLUDE (longest), unnest(longest, recursive := true)
+        FROM (SELECT *, sum(idle_ns) OVER (PARTITION BY device) AS device_idle_ns FROM causes)
+    )
+    QUALIFY gap <= 100 OR NOT list_contains($by, 'gap')
+), activities AS (
+    SELECT gap, first(e.name ORDER BY e.track <> g.thread, e.duration_ns, e.id DESC) AS host_activity
+    FROM listed g
+    JOIN internal.tracks t ON t.id = g.thread
+    JOIN internal.events e ON e.input = t.input AND e.pid IS NOT DISTINCT FROM t.pid
+    WHERE e.kind IN ('api', 'range') AND e.device IS NULL AND e.duration_ns >= 15_000 AND e.start_ns IS NOT NULL
+        AND least(e.start_ns + e.duration_ns, g.start_ns + ns) - greatest(e.start_ns, g.start_ns) >= ns / 2
+    GROUP BY gap
+), shown AS (
+    SELECT * REPLACE (
+        CASE WHEN list_contains($by, 'gap') THEN 1 ELSE gaps END AS gaps,
+        CASE WHEN list_contains($by, 'gap') THEN ns ELSE idle_ns END AS idle_ns
+    )
+    FROM listed
+)
+SELECT
+    device, gap, cause, gaps, idle_ns, 100 * (idle_ns / device_idle_ns) AS share_pct,
+    ns AS longest_ns, g.start_ns AS longest_start_ns, host_activity, e.name AS next_work,
+    CASE
+        WHEN cause <> 'unknown' THEN NULL
+        WHEN thread IS NULL AND e.queued_ns IS NULL THEN
+            'a cause is unknown where the input lacks the call that launched the next work; tracekit record keeps them'
+        ELSE
+            'a cause is unknown where work was launched but started much later: it may have waited for an event,'
+            || ' another process or a compiler'
+    END AS cause_note
+FROM shown g LEFT JOIN activities USING (gap) JOIN stored.events e ON e.id = next_id
+ORDER BY CASE WHEN list_contains($by, 'gap') THEN gap END, device, idle_ns DESC, cause

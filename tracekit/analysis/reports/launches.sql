@@ -1,0 +1,47 @@
+-- What do launches cost the host, how long do they queue, and which kernels are shorter than their launch?
+--
+-- name: The kernel's full name.
+-- device (by device): The device.
+-- calls: Launches that have usable times.
+-- launch_total_ns: Host time in the calls that launched it. A call that launched several, as for a graph, is shared
+--   equally among them.
+-- launch_mean_ns: That time per launch.
+-- kernel_mean_ns: The kernel's mean duration.
+-- short_pct: Launches in which the kernel took less time than its call.
+-- queue_median_ns: The median time from the call's return, or else from when it was queued, to the kernel's start.
+--   It is 0 for a kernel that starts before its call returns.
+-- queue_max_ns (wide): The longest such time.
+-- launch_note: Why the launch columns are empty.
+-- If empty: no kernels with times: the inputs hold only totals or samples, or the filters select none;
+--   tracekit record gives a timeline
+
+WITH calls AS (
+    -- The outermost call, where a runtime call wraps a driver call. An id that several processes use names no one call.
+    SELECT
+        run, correlation,
+        min(start_ns) FILTER (kind = 'api') AS called_ns,
+        max(start_ns + duration_ns) FILTER (kind = 'api') AS returned_ns,
+        count(*) FILTER (kind <> 'api') AS made
+    FROM internal.events JOIN internal.runs USING (part)
+    WHERE kind IN ('api', 'kernel', 'copy', 'fill') AND correlation IS NOT NULL
+    GROUP BY run, correlation
+    HAVING min(pid) FILTER (kind = 'api') IS NOT DISTINCT FROM max(pid) FILTER (kind = 'api')
+), launches AS (
+    SELECT
+        name, CASE WHEN list_contains($by, 'device') THEN device END AS device, duration_ns,
+        (returned_ns - called_ns) / made AS launch_ns,
+        start_ns - coalesce(returned_ns, queued_ns) AS queue_ns
+    FROM internal.judged_work JOIN internal.runs USING (part) LEFT JOIN calls USING (run, correlation)
+    WHERE kind = 'kernel' AND timed AND coalesce(start_ns >= internal.period_start(), true)
+)
+SELECT
+    name, device, count(*) AS calls, sum(launch_ns)::BIGINT AS launch_total_ns, avg(launch_ns) AS launch_mean_ns,
+    avg(duration_ns) AS kernel_mean_ns, 100 * avg((duration_ns < launch_ns)::INTEGER) AS short_pct,
+    median(CASE WHEN queue_ns < 0 THEN 0 ELSE queue_ns END) AS queue_median_ns,
+    max(CASE WHEN queue_ns < 0 THEN 0 ELSE queue_ns END) AS queue_max_ns,
+    CASE WHEN count(launch_ns) < count(*) THEN
+        'the input lacks the host calls of some launches, which add no launch time; tracekit record keeps them'
+    END AS launch_note
+FROM launches
+GROUP BY name, device
+ORDER BY launch_total_ns DESC NULLS LAST, calls DESC, name, device
