@@ -1,0 +1,52 @@
+-- The selected device work under each range's name, in small groups like those of `kernel_groups`. Work belongs to the
+-- ranges that were open on its thread when it was launched, and to those of its whole process. It also belongs to the
+-- main thread's ranges that enclose all of those, since frameworks launch from worker threads while that one waits.
+
+WITH spans AS MATERIALIZED (
+    FROM internal.placed_ranges WHERE end_ns > start_ns
+), cuts AS MATERIALIZED (
+    -- From one cut to the next, the same ranges are open.
+    SELECT scope, at_ns, row_number() OVER (ORDER BY scope, at_ns) AS cut
+    FROM (SELECT DISTINCT scope, unnest([start_ns, end_ns]) AS at_ns FROM spans)
+), device_work AS NOT MATERIALIZED (
+    SELECT
+        part, correlation, track, device, start_ns, duration_ns, kind = 'kernel' AS is_kernel,
+        internal.cell(kind, name, grid_x, grid_y, grid_z, block_x, block_y, block_z, internal.step(duration_ns)) AS cell
+    FROM internal.selected_events
+    WHERE kind IN ('kernel', 'copy', 'fill') AND device IS NOT NULL
+), host_calls AS (
+    -- As in `launch_calls`: the outermost call, and none for an id that several processes use.
+    SELECT run, correlation, min(start_ns) AS at_ns, arg_min(tid, start_ns) AS tid, min(scope) AS scope
+    FROM internal.events JOIN internal.runs USING (part) JOIN internal.range_scopes USING (track)
+    WHERE kind = 'api' AND correlation IS NOT NULL AND EXISTS (FROM spans WHERE on_host)
+    GROUP BY run, correlation
+    HAVING min(scope) = max(scope)
+), placed AS (
+    SELECT scope, tid, at_ns, device, is_kernel, cell, duration_ns
+    FROM device_work JOIN internal.runs USING (part) JOIN host_calls USING (run, correlation)
+    UNION ALL
+    SELECT scope, NULL, start_ns, device, is_kernel, cell, duration_ns
+    FROM device_work JOIN internal.range_scopes USING (track)
+    WHERE scope IN (SELECT scope FROM spans)
+), grouped AS MATERIALIZED (
+    SELECT cut, tid, device, is_kernel, cell, count(*) AS calls, sum(duration_ns)::BIGINT AS total_ns
+    FROM placed ASOF JOIN cuts USING (scope, at_ns)
+    GROUP BY ALL
+), open_spans AS (
+    SELECT s.name, s.tid AS own_tid, is_main, start_ns, end_ns, unnest(range(opened.cut, closed.cut)) AS cut
+    FROM spans s
+    JOIN cuts opened ON opened.scope = s.scope AND opened.at_ns = s.start_ns
+    JOIN cuts closed ON closed.scope = s.scope AND closed.at_ns = s.end_ns
+), owners AS (
+    SELECT DISTINCT cut, tid, name
+    FROM open_spans JOIN (SELECT DISTINCT cut, tid FROM grouped) USING (cut)
+    WINDOW place AS (PARTITION BY cut, tid)
+    QUALIFY own_tid IS NULL OR tid IS NULL OR own_tid = tid OR (
+        is_main
+        AND start_ns <= coalesce(min(start_ns) FILTER (own_tid = tid) OVER place, start_ns)
+        AND end_ns >= coalesce(max(end_ns) FILTER (own_tid = tid) OVER place, end_ns)
+    )
+)
+SELECT o.name AS range_name, device, is_kernel, cell, sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns
+FROM grouped g JOIN owners o ON o.cut = g.cut AND o.tid IS NOT DISTINCT FROM g.tid
+GROUP BY ALL

@@ -1,0 +1,76 @@
+-- How much GPU time did each range, operator or step launch, and how did the EUs spend it?
+--
+-- name: The range's name. Its figures include those of the ranges within it.
+-- calls: How often it was entered.
+-- host_ns: Time in which it was open, summed over threads. NULL if it lies on a queue, or was never closed.
+-- launches: The kernels, copies and fills that were launched within it, whenever they ran.
+-- gpu_ns: The sum of their durations.
+-- share_pct: Its share of all the selected device work's time.
+-- kernel_ns (wide): The part of `gpu_ns` that is kernels, which the counters are about.
+-- eu_active_pct: Time in which an EU issued an instruction.
+-- eu_stall_pct: Time in which an EU held threads and issued none.
+-- eu_stall_error_pct (wide): The half-width of a 95% interval for `eu_stall_pct`.
+-- occupancy_pct (wide): Hardware thread slots in use.
+-- memory_bytes_per_s (wide): Bytes read from and written to device memory, per second of `kernel_ns`.
+-- counter_basis (wide): `measured`, `fitted` or `none`, as in `kernels`.
+-- range_note: Why columns are empty, and the remedy.
+-- If empty: no ranges: mark some with tracekit.range, NVTX or torch.profiler.record_function, and record again
+
+WITH named AS MATERIALIZED (
+    SELECT {'name': name, 'scope': scope, 'tid': tid} AS key, on_host, start_ns, start_ns + duration_ns AS end_ns
+    FROM internal.placed_ranges
+), entered AS (
+    SELECT key.name AS name, count(*) AS calls, bool_or(on_host) AS on_host, count(end_ns) FILTER (on_host) > 0 AS timed
+    FROM named
+    GROUP BY ALL
+), hosted AS (
+    FROM named WHERE on_host
+), open_times AS (
+    SELECT key.name AS name, sum(end_ns - start_ns)::BIGINT AS open_ns FROM internal.merged(hosted) GROUP BY ALL
+), launched AS MATERIALIZED (
+    FROM internal.range_work
+), times AS (
+    SELECT
+        range_name AS name, sum(calls)::BIGINT AS launches, sum(total_ns)::BIGINT AS gpu_ns,
+        coalesce(sum(total_ns) FILTER (is_kernel), 0)::BIGINT AS kernel_ns
+    FROM launched
+    GROUP BY range_name
+), keyed AS MATERIALIZED (
+    SELECT range_name AS key, device, cell, calls, total_ns, name, device_name, grid, block, figure
+    FROM launched
+    JOIN (SELECT DISTINCT device, cell, name, device_name, grid, block, figure FROM internal.kernel_groups) USING (device, cell)
+), counted AS (
+    SELECT
+        key AS name,
+        any_value(value) FILTER (counter = 'eu_active_pct') AS eu_active_pct,
+        any_value(value) FILTER (counter = 'eu_stall_pct') AS eu_stall_pct,
+        any_value(error) FILTER (counter = 'eu_stall_pct') AS eu_stall_error_pct,
+        any_value(value) FILTER (counter = 'occupancy_pct') AS occupancy_pct,
+        any_value(value) FILTER (counter = 'memory_read_bytes')
+            + any_value(value) FILTER (counter = 'memory_write_bytes') AS memory_bytes,
+        any_value(basis) FILTER (counter = 'eu_stall_pct') AS basis
+    FROM internal.counters_of(keyed)
+    GROUP BY key
+), whole AS (
+    SELECT
+        sum(duration_ns) AS all_ns,
+        count(correlation) > 0 AND EXISTS (FROM stored.events WHERE kind = 'api' AND correlation IS NOT NULL) AS linked
+    FROM internal.selected_events
+    WHERE kind IN ('kernel', 'copy', 'fill')
+)
+SELECT
+    name, calls, CASE WHEN timed THEN coalesce(open_ns, 0) END AS host_ns,
+    coalesce(t.launches, CASE WHEN linked OR NOT on_host THEN 0 END) AS launches,
+    CASE WHEN t.launches IS NOT NULL THEN t.gpu_ns WHEN linked OR NOT on_host THEN 0 END AS gpu_time_ns,
+    gpu_time_ns AS gpu_ns, 100 * gpu_time_ns / nullif(all_ns, 0) AS share_pct,
+    CASE WHEN gpu_time_ns IS NOT NULL THEN coalesce(t.kernel_ns, 0) END AS kernel_ns,
+    eu_active_pct, eu_stall_pct, eu_stall_error_pct, occupancy_pct,
+    memory_bytes * 1e9 / nullif(t.kernel_ns, 0) AS memory_bytes_per_s,
+    coalesce(basis, 'none') AS counter_basis,
+    CASE
+        WHEN t.launches IS NULL AND on_host AND NOT linked THEN
+            'no GPU time: the inputs hold no device work with the host calls that launched it; tracekit record keeps both'
+        WHEN t.kernel_ns > 0 AND eu_stall_pct IS NULL THEN 'no EU counters; tracekit report kernels says why'
+    END AS range_note
+FROM entered LEFT JOIN open_times USING (name) LEFT JOIN times t USING (name) LEFT JOIN counted USING (name), whole
+ORDER BY gpu_time_ns DESC NULLS LAST, host_ns DESC NULLS LAST, name
