@@ -25,7 +25,9 @@ QUICK = {
     "import_nsys": ["--megabytes=3"],
     "import_table": ["--launches=20000"],
     "import_trace": ["--megabytes=3", "--runs=1"],
+    "many_ranks": ["--ranks=16", "--launches=500"],
     "record_overhead": ["--launches=2000", "--runs=1", "--long=20000"],
+    "reports": ["--launches=20000"],
 }
 
 

@@ -19,3 +19,11 @@ class MachineError(TracekitError):
     """The machine lacks a driver, a permission or a package."""
 
     exit_status = 3
+
+
+class UnsharedError(TracekitError):
+    """A cluster's worker cannot reach a file or folder that it was sent to."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        where = "keep the inputs, the output and TMPDIR on a file system that all workers mount at the same path"
+        super().__init__(message, hint or where)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
+from tracekit.api.executors import Workers
 from tracekit.api.export import Format, destination, format_of
 from tracekit.api.inputs import Importer
 from tracekit.api.options import FilterArguments, paths
@@ -25,8 +26,10 @@ def convert(
     given = paths([inputs])
     if not given:
         raise TracekitError("there are no inputs", "name a recording, a folder or a trace")
-    if format_of(output, format) == "recording" and all(value in (None, [], (), {}) for value in filters.values()):
-        return _import(given, Path(output), force)
+    unfiltered = all(value in (None, [], (), {}) for name, value in filters.items() if name != "scheduler")
+    if format_of(output, format) == "recording" and unfiltered:
+        with Workers(filters.get("scheduler")) as workers:
+            return _import(given, Path(output), force, workers)
 
     from tracekit.api.errors import query_errors
     from tracekit.api.trace import Trace
@@ -36,11 +39,11 @@ def convert(
         return trace._database.diagnostics_so_far()
 
 
-def _import(inputs: list[StrPath], output: Path, force: bool) -> list[Diagnostic]:
+def _import(inputs: list[StrPath], output: Path, force: bool, workers: Workers) -> list[Diagnostic]:
     """With nothing to filter, readers write straight into the new recording, and no database is needed."""
     with staged(output, force, inputs) as folder:
         folder.mkdir()
-        importer = Importer(folder)
+        importer = Importer(folder, workers)
         parts = [
             part if part.folder.parent == folder else recording.copy_part(part, importer.new_folder())
             for part in importer.load(inputs)

@@ -1,41 +1,72 @@
 """Turns the contract's inputs into parts: recordings as they are, and everything else through a reader."""
 
 import dataclasses
+import errno
 import filecmp
 import itertools
 import os
-import re
 import shutil
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
-from tracekit.errors import TracekitError
+from tracekit.api.executors import Workers
+from tracekit.api.options import natural_order
+from tracekit.errors import TracekitError, UnsharedError
 from tracekit.model import recording
 from tracekit.model.output import STANDARD_STREAM, StrPath
 from tracekit.model.part import Diagnostic, Part
 
 _MAX_FOLDER_DEPTH = 8
+# The shell hides that names came from a glob. This many are taken for one, and a bad file among them is skipped.
+_LIKE_A_GLOB = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class _Import:
+    """A foreign file or a spool. The paths are absolute, since a worker has a current folder of its own."""
+
+    name: str
+    path: Path
+    scratch: Path
+
+
+@dataclasses.dataclass(frozen=True)
+class _Folder:
+    name: str
+    children: list["_Found"]
+
+
+_Found: TypeAlias = _Import | _Folder | list[Part] | TracekitError
 
 
 class Importer:
-    """Foreign inputs become parts in `workspace`."""
+    """Foreign inputs become parts in `workspace`: all are found, then imported at once, then collected in order."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, workers: Workers | None = None) -> None:
         self._workspace = workspace
+        self._scratch = workspace.absolute() / "importing"
+        self._workers = workers or Workers()
         self._numbers = itertools.count()
         self._seen: set[Path] = set()
+        self._imports: list[_Import] = []
+        self._imported: dict[_Import, list[Part] | Exception] = {}
         self.notes: list[Diagnostic] = []
 
     def load(self, inputs: Sequence[StrPath]) -> list[Part]:
-        parts = []
-        for given in (os.fspath(path) for path in inputs):
-            if given == STANDARD_STREAM:
-                parts += self._stream("stdin", sys.stdin.buffer)
-            else:
-                parts += self._path(given, 0)
+        self._scratch.mkdir()
+        try:
+            found = [self._given(os.fspath(path)) for path in inputs]
+            self._run_imports()
+            parts, failures = self._collect_all(found)
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        if failures and (not parts or len(inputs) < _LIKE_A_GLOB):
+            raise failures[0]
+        self._skip(failures)
         parts = list(_named_apart(parts))
         self.notes += _repeats(parts)
         return parts
@@ -43,11 +74,16 @@ class Importer:
     def new_folder(self) -> Path:
         return recording.part_folder(self._workspace, next(self._numbers))
 
-    def _path(self, name: str, depth: int) -> list[Part]:
+    def _given(self, name: str) -> _Found:
+        if name == STANDARD_STREAM:
+            return self._stream("stdin", sys.stdin.buffer)
+        if not name or not Path(name).exists():
+            raise TracekitError(f"{name}: no such file or folder", "check the path")
+        return self._find(name, 0)
+
+    def _find(self, name: str, depth: int) -> _Found:
         path = Path(name)
         try:
-            if not name or not path.exists():
-                raise TracekitError(f"{name}: no such file or folder", "check the path")
             if path.resolve() in self._seen:
                 return []
             self._seen.add(path.resolve())
@@ -56,72 +92,116 @@ class Importer:
             if path.name == recording.MANIFEST and recording.is_recording(path.parent):
                 return recording.open_recording(path.parent)
             if path.is_file():
-                return self._file(name, path)
+                # /dev/stdin and its like mean another file in a worker.
+                by_descriptor = path.is_relative_to("/dev") and path.resolve().exists()
+                return self._plan(name, path.resolve() if by_descriptor else path)
             with path.open("rb") as pipe:
                 return self._stream(name, pipe)
-        except PermissionError as error:
-            raise TracekitError(f"{error.filename}: permission denied", "ask its owner for read access") from error
+        except (TracekitError, PermissionError) as error:
+            return _failure(name, error)
 
-    def _file(self, name: str, path: Path) -> list[Part]:
-        from tracekit.readers import import_file
-        from tracekit.readers.source import Source
+    def _plan(self, name: str, path: Path) -> _Import:
+        self._imports.append(_Import(name, path.absolute(), self._scratch))
+        return self._imports[-1]
 
-        folder = self.new_folder()
-        try:
-            part = import_file(Source(name, path), folder)
-            if len(part.ranks) < 2:
-                return [part]
-            from tracekit.model.ranks import split
-
-            return split(part, self.new_folder)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-
-    def _stream(self, name: str, stream: BinaryIO) -> list[Part]:
+    def _stream(self, name: str, stream: BinaryIO) -> _Import:
         # Readers look at a file's head and then start again, and some must seek.
-        copy = self._workspace / "stream"
-        try:
-            with copy.open("wb") as file:
-                shutil.copyfileobj(stream, file, 1 << 20)
-            return self._file(name, copy)
-        finally:
-            copy.unlink(missing_ok=True)
+        copy = self._scratch / f"stream-{len(self._imports)}"
+        with copy.open("wb") as file:
+            shutil.copyfileobj(stream, file, 1 << 20)
+        return self._plan(name, copy)
 
-    def _folder(self, name: str, path: Path, depth: int) -> list[Part]:
+    def _folder(self, name: str, path: Path, depth: int) -> _Found:
         if recording.is_recording(path):
             return recording.open_recording(path)
         from tracekit.readers import unreadable
-        from tracekit.readers.spool import import_spool, is_spool
+        from tracekit.readers.spool import is_spool
 
         if is_spool(path):
-            return [import_spool(path, name, self.new_folder())]
+            return self._plan(name, path)
         unreadable.check_folder(name, path)
-        children = sorted((child for child in path.iterdir() if not child.name.startswith(".")), key=_natural_order)
+        names = sorted((child.name for child in path.iterdir() if not child.name.startswith(".")), key=natural_order)
+        children = [path / name for name in names]
         if any(path.glob("part-*/events.parquet")) or (path.suffix == ".tk" and not any(path.glob("*.tk*"))):
             hint = "its writing was interrupted; record or convert it again"
             raise TracekitError(f"{name}: not a whole recording: it has no {recording.MANIFEST}", hint)
         if depth >= _MAX_FOLDER_DEPTH:
             raise TracekitError(f"{name}: over {_MAX_FOLDER_DEPTH} folders deep", "name the inputs themselves")
-        parts, failures = [], []
-        for child in children:
-            if child.resolve() == self._workspace.resolve() or not (child.is_file() or child.is_dir()):
-                continue
+        workspace = self._workspace.resolve()
+        inputs = [child for child in children if child.resolve() != workspace and (child.is_file() or child.is_dir())]
+        return _Folder(name, [self._find(str(Path(name, child.name)), depth + 1) for child in inputs])
+
+    def _run_imports(self) -> None:
+        if not self._workers.stay_here(len(self._imports)):
+            outcomes = self._workers.run(f"Reading {len(self._imports):,} files", _import, self._imports)
+            self._imported = dict(zip(self._imports, outcomes, strict=True))
+            return
+        for job in self._imports:
             try:
-                parts += self._path(str(Path(name, child.name)), depth + 1)
+                self._imported[job] = _import(job)
+            except (TracekitError, PermissionError) as error:
+                self._imported[job] = error
+
+    def _collect_all(self, found: list[_Found]) -> tuple[list[Part], list[TracekitError]]:
+        parts, failures = [], []
+        for item in found:
+            try:
+                parts += self._collect(item)
             except TracekitError as error:
                 failures.append(error)
+        return parts, failures
+
+    def _collect(self, found: _Found) -> list[Part]:
+        if isinstance(found, TracekitError):
+            raise found
+        if isinstance(found, list):
+            return found
+        if isinstance(found, _Import):
+            if isinstance(outcome := self._imported[found], Exception):
+                raise _failure(found.name, outcome)
+            return [Part(part.folder.rename(self.new_folder()), part.info) for part in outcome]
+        parts, failures = self._collect_all(found.children)
         if not parts:
-            first = failures[0] if failures else None
-            cause = f" ({first.message})" if first else ""
-            raise TracekitError(f"{name}: the folder holds no inputs{cause}", first.hint if first else "check the path")
-        self.notes += [Diagnostic(None, "warning", "input_skipped", 1, f"skipped {e.message}") for e in failures]
+            cause, hint = (f" ({failures[0].message})", failures[0].hint) if failures else ("", "check the path")
+            raise TracekitError(f"{found.name}: the folder holds no inputs{cause}", hint)
+        self._skip(failures)
         return parts
 
+    def _skip(self, failures: list[TracekitError]) -> None:
+        self.notes += [Diagnostic(None, "warning", "input_skipped", 1, f"skipped {e.message}") for e in failures]
 
-def _natural_order(path: Path) -> list[str | int]:
-    """rank-2 comes before rank-10."""
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", path.name))]
+
+def _import(job: _Import) -> list[Part]:
+    """Each attempt has a folder of its own, since a job runs again when its worker is lost."""
+    from tracekit.readers import import_file
+    from tracekit.readers.source import Source
+    from tracekit.readers.spool import import_spool
+
+    if not os.access(job.scratch, os.W_OK):
+        raise UnsharedError(f"a worker cannot write to the work folder {job.scratch.parent}")
+    if not job.path.exists():
+        raise UnsharedError(f"a worker cannot see {job.path}")
+    attempt = Path(tempfile.mkdtemp(dir=job.scratch))
+    folders = (recording.part_folder(attempt, number) for number in itertools.count())
+    if job.path.is_dir():
+        return [import_spool(job.path, job.name, next(folders))]
+    part = import_file(Source(job.name, job.path), next(folders))
+    if len(part.ranks) < 2:
+        return [part]
+    from tracekit.model.ranks import split
+
+    return split(part, lambda: next(folders))
+
+
+def _failure(name: str, error: Exception) -> TracekitError:
+    """What is wrong with one input. A full disk is no input's fault, and ends the whole import."""
+    if isinstance(error, TracekitError):
+        return error
+    if isinstance(error, PermissionError):
+        return TracekitError(f"{name}: permission denied", "ask its owner for read access")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        raise error
+    return TracekitError(f"{name}: its import failed: {type(error).__name__}: {error}", "open it alone to see more")
 
 
 def _repeats(parts: list[Part]) -> Iterator[Diagnostic]:

@@ -1,7 +1,10 @@
 """The filter arguments that the verbs share."""
 
+import glob
 import os
+import re
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, TypedDict, TypeVar
 
 from tracekit.api.offsets import Offsets
@@ -25,6 +28,8 @@ class FilterArguments(TypedDict, total=False):
     end: str | int | None
     # Not a filter: how much later to place each of the named inputs.
     offset: Offsets | None
+    # Not a filter: where imports and fits run. A Dask scheduler's address, or any executor.
+    scheduler: str | Executor | None
 
 
 def to_filters(given: FilterArguments) -> "Filters":
@@ -44,8 +49,21 @@ def to_filters(given: FilterArguments) -> "Filters":
 
 
 def paths(given: Iterable[StrPath | Iterable[StrPath]]) -> list[StrPath]:
-    """Each is a path, or several, as a glob gives."""
-    return [path for item in given for path in ([item] if isinstance(item, str | os.PathLike) else item)]
+    """Each is a path, a pattern such as `ranks/*.json`, or several paths, as a glob gives."""
+    named = [path for item in given for path in ([item] if isinstance(item, str | os.PathLike) else item)]
+    return [path for name in named for path in _matches(name) or [name]]
+
+
+def natural_order(name: str) -> list[str | int]:
+    """rank-2 comes before rank-10."""
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def _matches(pattern: StrPath) -> list[StrPath]:
+    if os.path.lexists(pattern):
+        return []
+    found = glob.glob(os.fspath(pattern), recursive=True)  # noqa: PTH207
+    return [*sorted(found, key=natural_order)]
 
 
 def several(value: T | Iterable[T] | None) -> tuple[T, ...]:

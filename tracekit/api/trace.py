@@ -15,6 +15,7 @@ from tracekit.analysis.database import Database, Parameters
 from tracekit.analysis.reports import report_query
 from tracekit.api import reporting
 from tracekit.api.errors import query_errors
+from tracekit.api.executors import Workers
 from tracekit.api.export import Format, destination
 from tracekit.api.inputs import Importer
 from tracekit.api.offsets import moved
@@ -35,8 +36,10 @@ class Trace:
         if inputs and not self._inputs:
             raise TracekitError("the list of inputs is empty", "check the pattern or folder that it came from")
         with ExitStack() as stack, query_errors():
-            importer = Importer(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-"))))
-            self._database = Database(moved(importer.load(self._inputs), filters.get("offset")), chosen)
+            workspace = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracekit-")))
+            workers = stack.enter_context(Workers(filters.get("scheduler")))
+            importer = Importer(workspace, workers)
+            self._database = Database(moved(importer.load(self._inputs), filters.get("offset")), chosen, workers)
             stack.callback(self._database.close)
             self._database.arguments = _as_typed(self._inputs)
             for diagnostic in importer.notes:

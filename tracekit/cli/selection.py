@@ -1,4 +1,4 @@
-"""The filters, and --offset, that every command on inputs takes."""
+"""The filters, --offset and --scheduler, which every command on inputs takes."""
 
 import functools
 import inspect
@@ -22,6 +22,7 @@ _OPTIONS = {
     "start": (str, "TIME", "Only from this time on, such as 2s."),
     "end": (str, "TIME", "Only before this time."),
     "offset": (list[str], "INPUT=TIME", "Place this input later on the timeline, or with a minus sign earlier."),
+    "scheduler": (str, "ADDRESS", "Import and fit on this Dask cluster, whose workers share the inputs and TMPDIR."),
 }
 
 

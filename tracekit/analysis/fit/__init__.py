@@ -1,7 +1,10 @@
 """Recovers each kernel's own counter values from samples that mix several kernels. See docs/attribution.md."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +18,10 @@ from tracekit.analysis.fit.series import load_grids
 from tracekit.analysis.fit.states import reconcile
 from tracekit.analysis.fit.terms import MOST_TERMS, make_terms
 from tracekit.analysis.fit.work import Work, load_work
-from tracekit.model.part import Diagnostic, Severity
+from tracekit.errors import TracekitError, UnsharedError
+from tracekit.model.part import Diagnostic, Part, Severity
 from tracekit.model.quantities import format_duration
+from tracekit.model.schema import ID_BITS
 
 _COUNTERS = """
     SELECT s.device, s.counter, coalesce(c.kind, 'level')
@@ -29,27 +34,100 @@ _MUCH_UNEXPLAINED = 0.05
 _LITTLE_SAMPLED = 0.5
 
 
+@dataclass(frozen=True)
+class _Job:
+    """One device's fit. It names only the parts that know the device, so its cost does not grow with the others."""
+
+    device: int
+    kinds: dict[str, str]
+    wanted: set[str]
+    parts: list[Part]
+    # The device's ids in a database of just those parts.
+    ids: list[int]
+
+
+@dataclass
+class _Result:
+    cells: pa.Table | None = None
+    estimates: list[pa.Table] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
+
+
 def fit(database: Database, main: bool, others: bool) -> None:
     """Fill `internal.fit` for the main counters, which most reports need, for the others, or for both."""
-    kinds: dict[int, dict[str, str]] = {}
-    for device, counter, kind in database.sql(_COUNTERS).fetchall():
-        kinds.setdefault(device, {})[counter] = kind
+    jobs = list(_jobs(database, main, others))
     # BLAS threads spin while they wait, which makes small products many times slower on a busy machine.
-    with threadpool_limits(1), progress.task("Fitting counters", sum(map(len, kinds.values()))) as advance:
-        for device, counters in kinds.items():
-            wanted = {name for name in counters if (main if name in _MAIN else others)}
-            if wanted and (work := load_work(database, device)):
-                _DeviceFit(database, device, work, counters).run(wanted, advance)
-            advance(len(counters) - len(wanted))
+    with threadpool_limits(1):
+        if database.workers is None or database.workers.stay_here(len(jobs)):
+            outcomes: list[_Result | Exception] = [_fit_device(database, job) for job in jobs]
+        else:
+            outcomes = database.workers.run("Fitting counters", _fit_apart, jobs)
+    results = {}
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        if isinstance(outcome, Exception):
+            message = f"device {job.device}: its fit failed: {type(outcome).__name__}: {outcome}"
+            raise TracekitError(message, f"open {job.parts[0].info.input} alone to see more") from outcome
+        results[job.device] = outcome
+    for device, result in results.items():
+        _store(database, device, result)
+
+
+def _jobs(database: Database, main: bool, others: bool) -> Iterator[_Job]:
+    kinds: dict[int, dict[str, str]] = defaultdict(dict)
+    for device, counter, kind in database.sql(_COUNTERS).fetchall():
+        kinds[device][counter] = kind
+    sightings: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for id, part in database.sql("SELECT id, part FROM stored.devices ORDER BY id").fetchall():
+        sightings[database.device_numbers[id]].append((part, id - (part << ID_BITS)))
+    for device, counters in kinds.items():
+        if wanted := {name for name in counters if (main if name in _MAIN else others)}:
+            numbers = sorted({part for part, _ in sightings[device]})
+            ids = [id + (numbers.index(part) << ID_BITS) for part, id in sightings[device]]
+            yield _Job(device, counters, wanted, [_placed(database, number) for number in numbers], ids)
+
+
+def _placed(database: Database, number: int) -> Part:
+    """A part that keeps its place on this timeline in any other database."""
+    part, offset_ns = database.parts[number], database.timeline.offsets_ns[number]
+    return Part(part.folder.absolute(), replace(part.info, origin_ns=None, first_ns=None, offset_ns=offset_ns))
+
+
+def _fit_apart(job: _Job) -> _Result:
+    for part in job.parts:
+        if not part.folder.is_dir():
+            raise UnsharedError(f"a worker cannot see {part.folder}")
+    with closing(Database(job.parts)) as database, threadpool_limits(1):
+        database.device_numbers = dict.fromkeys(job.ids, job.device)
+        return _fit_device(database, job)
+
+
+def _fit_device(database: Database, job: _Job) -> _Result:
+    with progress.task("Fitting counters", len(job.wanted)) as advance:
+        work = load_work(database, job.device)
+        return _DeviceFit(database, job.device, work, job.kinds).run(job.wanted, advance) if work else _Result()
+
+
+def _store(database: Database, device: int, result: _Result) -> None:
+    def insert(table: str, rows: pa.Table) -> None:
+        query = f"INSERT INTO {table} BY NAME SELECT {device} AS device, * FROM new_rows"
+        database.connection.register("new_rows", rows).execute(query).unregister("new_rows")
+
+    if result.cells is not None:
+        database.connection.execute(f"DELETE FROM internal.fit_cells WHERE device = {device}")
+        insert("internal.fit_cells", result.cells)
+    if result.estimates:
+        insert("internal.fit", pa.concat_tables(result.estimates, promote_options="default"))
+    for note in result.notes:
+        database.note(note)
 
 
 class _DeviceFit:
     def __init__(self, database: Database, device: int, work: Work, kinds: Mapping[str, str]) -> None:
         self._database, self._device, self._work, self._kinds = database, device, work, kinds
         self._terms = make_terms(work)
+        self._notes: list[Diagnostic] = []
 
-    def run(self, wanted: set[str], advance: progress.Advance) -> None:
-        self._store_cells()
+    def run(self, wanted: set[str], advance: progress.Advance) -> _Result:
         # The main counters come first in any case, so that the grids and their clocks are always the same.
         names = [name for name in _MAIN if name in self._kinds] + sorted(wanted.difference(_MAIN))
         estimates: dict[str, Estimate] = {}
@@ -64,8 +142,7 @@ class _DeviceFit:
             self._diagnose(fitted, {name: estimates[name] for name in chosen})
         if {ACTIVE, STALL, IDLE} <= estimates.keys():
             estimates[ACTIVE], estimates[IDLE] = reconcile(estimates[ACTIVE], estimates[STALL], estimates[IDLE])
-        for name, estimate in estimates.items():
-            self._store(name, estimate)
+        return _Result(self._cells(), [self._rows(*item) for item in estimates.items()], self._notes)
 
     def _check_clock(self, fitted: GridFit, counter: str) -> bool:
         offset, rival = fitted.alignment.offset_ns, fitted.alignment.rival_ns
@@ -107,27 +184,22 @@ class _DeviceFit:
             self._note("info", "pooled_shapes", message)
 
     def _note(self, severity: Severity, code: str, message: str) -> None:
-        self._database.note(Diagnostic(None, severity, code, 1, f"device {self._device}: {message}"))
+        self._notes.append(Diagnostic(None, severity, code, 1, f"device {self._device}: {message}"))
 
-    def _store_cells(self) -> None:
+    def _cells(self) -> pa.Table:
         cells, time = self._work.cells.keys, self._work.cells.total_ns
         name = np.unique(cells["name_key"], return_inverse=True)[1]
         columns = {key: cells[key].copy() for key in ("name_key", "shape_key", "step")}
         columns |= {"term": self._terms.of_cell, "name_share": time / np.bincount(name, time)[name]}
-        self._database.connection.execute(f"DELETE FROM internal.fit_cells WHERE device = {self._device}")
-        self._insert("internal.fit_cells", pa.table(columns))
+        return pa.table(columns)
 
-    def _store(self, counter: str, estimate: Estimate) -> None:
+    def _rows(self, counter: str, estimate: Estimate) -> pa.Table:
         count = len(self._terms)
         columns = {"term": np.arange(count), "counter": [counter] * count, "span": [estimate.span] * count}
         for name in ("value", "measured", "error", "name_error"):
             if (values := getattr(estimate, name)) is not None:
                 columns[name] = pa.array(values, mask=np.isnan(estimate.value))
-        self._insert("internal.fit", pa.table(columns))
-
-    def _insert(self, table: str, rows: pa.Table) -> None:
-        query = f"INSERT INTO {table} BY NAME SELECT {self._device} AS device, * FROM new_rows"
-        self._database.connection.register("new_rows", rows).execute(query).unregister("new_rows")
+        return pa.table(columns)
 
 
 def _ahead(offset_ns: int) -> str:

@@ -1,0 +1,35 @@
+"""Every report on 10 million launches and 1 million samples of 8 counters, each in under 2 GB."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.fit_counters import write_run
+from benchmarks.measure import TRACEKIT, argument_parser, measure
+from tracekit.analysis import sql
+
+MOST_MEGABYTES = 2000
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("names", nargs="*", metavar="REPORT", help="by default all")
+    parser.add_argument("--launches", type=int, default=10_000_000)
+    parser.add_argument("--input", type=Path, help="a recording to use instead, such as one with host calls and ranges")
+    options = parser.parse_args()
+    missed = []
+    with tempfile.TemporaryDirectory() as folder:
+        run = options.input or Path(folder, "run.tk")
+        if not options.input:
+            write_run(run, options.launches)
+        for name in options.names or sorted(sql.files("reports")):
+            cost = measure([*TRACEKIT, "report", name, run])
+            print(f"{name}: {cost}", flush=True)
+            if cost.megabytes >= MOST_MEGABYTES:
+                missed.append(name)
+    if missed:
+        sys.exit(f"over {MOST_MEGABYTES} MB: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
