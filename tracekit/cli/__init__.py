@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from tracekit import progress
-from tracekit.cli import bars, convert, demo, devices, doctor, messages, record, report, sql
+from tracekit.cli import bars, convert, demo, devices, diff, doctor, messages, record, report, sql
 from tracekit.errors import TracekitError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 app.command(context_settings={"allow_interspersed_args": False})(record.record)
-for _command in (report.report, sql.sql, convert.convert, devices.devices, doctor.doctor, demo.demo):
+for _command in (report.report, sql.sql, diff.diff, convert.convert, devices.devices, doctor.doctor, demo.demo):
     app.command()(_command)
 
 

@@ -1,0 +1,1 @@
+"""Two runs compared: `side` reads one, `noise` holds the statistics, and `compare` makes the rows."""

@@ -1,0 +1,13 @@
+-- How did each kernel's counters change?
+--
+-- scope (hidden): `total` or `kernel`.
+-- name: The kernel's full name, or which total.
+-- counter: Its name in `counters`.
+-- unit: Its unit.
+-- base: Its value in BASE. A kernel's amounts, such as bytes, are per launch.
+-- new: The same in NEW.
+-- change: `new` less `base`.
+-- change_error: The half-width of a 95% interval for `change`. NULL if a side states no error, as other tools do not.
+-- If empty: no counter is known for a kernel on both sides; record both with the same --counters
+
+-- There is no query: compare.py makes these rows. A terminal leaves out the `hidden` columns.

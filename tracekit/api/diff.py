@@ -1,0 +1,123 @@
+"""`tracekit.diff`: what changed between two runs, and whether that fails a gate."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack
+
+import pyarrow as pa
+
+from tracekit import progress
+from tracekit.analysis.diff.compare import compare
+from tracekit.analysis.diff.side import Side
+from tracekit.api.errors import query_errors
+from tracekit.api.offsets import Offsets
+from tracekit.api.options import FilterArguments, paths, several
+from tracekit.api.trace import Trace
+from tracekit.errors import TracekitError
+from tracekit.model.output import STANDARD_STREAM, StrPath
+from tracekit.model.part import Diagnostic
+from tracekit.writers import pull_request
+
+_PERCENTAGE = re.compile(r"\s*\+?(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*")
+
+
+@dataclass(frozen=True)
+class Diff:
+    """`table` has the totals and then a row per kernel, and `counters` a row per kernel and counter."""
+
+    table: pa.Table = field(repr=False)
+    counters: pa.Table = field(repr=False)
+    fail_above_pct: float | None
+    _diagnostics: list[Diagnostic] = field(repr=False)
+
+    @property
+    def regressions(self) -> list[str]:
+        """The totals and kernels that fail the gate."""
+        return [row["name"] for row in self.table.to_pylist() if row["verdict"] == "regressed"]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.regressions)
+
+    @property
+    def warnings(self) -> list[str]:
+        serious = [found for found in self._diagnostics if found.severity != "info"]
+        return [f"{found.input}: {found.message}" if found.input else found.message for found in serious]
+
+    def markdown(self) -> str:
+        """The comparison as a comment on a pull request."""
+        return pull_request.markdown(self.table, f"GPU time: {self}", [*self.warnings, *self._notes])
+
+    def __str__(self) -> str:
+        change = self.table["change_pct"][0].as_py()
+        overall = "the kernels' total is unknown" if change is None else f"all kernels {change:+,.1f}%"
+        if self.fail_above_pct is None:
+            return overall
+        count = len(self.regressions)
+        found = f"failed, {count:,} regression{'s' * (count > 1)}" if count else "passed, no regression"
+        return f"{found} over {self.fail_above_pct:g}% ({overall})"
+
+    @property
+    def _notes(self) -> list[str]:
+        return [found.message for found in self._diagnostics if found.severity == "info"]
+
+
+def diff(
+    base: StrPath | Iterable[StrPath],
+    new: StrPath | Iterable[StrPath],
+    *,
+    fail_above: str | float | None = None,
+    **filters: Unpack[FilterArguments],
+) -> Diff:
+    """Compare two runs, each one input or several. `fail_above`, such as `"5%"`, decides the result's `failed`."""
+    limit_pct = None if fail_above is None else _percentage(fail_above)
+    inputs = {"BASE": paths([base]), "NEW": paths([new])}
+    if all(STANDARD_STREAM in side for side in inputs.values()):
+        raise TracekitError("only one side can come from standard input", "save the other to a file")
+    # An iterator would be spent on the first side.
+    for key in ("device", "rank", "kernel", "range"):
+        filters[key] = several(filters.get(key))  # type: ignore[literal-required, type-var]
+    offsets = _offsets_by_side(inputs, filters.get("offset") or {})
+    sides = [
+        _read(label, side, filters | {"offset": offsets[label]}, gated=limit_pct is not None)
+        for label, side in inputs.items()
+    ]
+    table, counters, found = compare(sides[0], sides[1], limit_pct)
+    inherited = [d for side in sides for d in side.diagnostics if d.severity != "info"]
+    return Diff(table, counters, limit_pct, list(dict.fromkeys(found + inherited)))
+
+
+def _read(label: str, inputs: list[StrPath], filters: FilterArguments, gated: bool) -> Side:
+    with Trace(inputs, **filters) as trace, progress.task(f"Measuring {label}"), query_errors():
+        side = Side.read(trace._database)
+    place = f"{label} ({os.fspath(inputs[0])}{', ...' * (len(inputs) > 1)})"
+    if not side.kernels:
+        hint = "check the filters, and that the program ran on the device: tracekit report info INPUT"
+        raise TracekitError(f"{place} has no kernels", hint)
+    if gated and not any(timing.total_ns for timing in side.kernels.values()):
+        raise TracekitError(f"{place} has no kernel with a duration", "without --fail-above, its counters are compared")
+    return side
+
+
+def _offsets_by_side(inputs: dict[str, list[StrPath]], offsets: Offsets) -> dict[str, dict[StrPath, str | int]]:
+    """A path moves an input of the side that holds it. Any other name, such as a file's in two folders, is for both."""
+    result: dict[str, dict[StrPath, str | int]] = {label: {} for label in inputs}
+    for name, time in offsets.items():
+        named = Path(name).resolve()
+        holders = [label for label in inputs if any(named.is_relative_to(Path(p).resolve()) for p in inputs[label])]
+        for label in holders or inputs:
+            result[label][name] = time
+    return result
+
+
+def _percentage(given: str | float) -> float:
+    match = _PERCENTAGE.fullmatch(str(given))
+    if not match:
+        raise TracekitError(f"{given!r} is not a slowdown to fail above", "give a percentage, such as 5%")
+    value = float(match[1].replace(",", "."))
+    if 0 < value < 1 and not match[2]:
+        raise TracekitError(f"{given} may mean {value:g}% or {100 * value:g}%", "write the one that you mean, with %")
+    return value

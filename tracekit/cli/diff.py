@@ -1,0 +1,68 @@
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tracekit.cli import messages, options
+from tracekit.cli.selection import Selection, selecting
+
+if TYPE_CHECKING:
+    from tracekit.api.diff import Diff
+    from tracekit.cli.output import TableOutput
+
+
+@selecting
+def diff(
+    base: Annotated[str, typer.Argument(metavar="BASE", help="The run to compare with: any input, or a folder.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The run to judge.")],
+    fail_above: Annotated[
+        str | None,
+        typer.Option(metavar="PERCENT", help="Exit with status 1 on a slowdown over this that is beyond the noise."),
+    ] = None,
+    counters: Annotated[bool, typer.Option("--counters", help="Print a row per kernel and counter instead.")] = False,
+    *,
+    selection: Selection,
+    format: options.Format = None,
+    delimiter: options.Delimiter = None,
+    guard: options.Guard = True,
+    output: options.Output = "-",
+    force: options.Force = False,
+    strict: options.Strict = False,
+) -> None:
+    """Compare two runs, per kernel and in total.
+
+    \b
+    Examples:
+      tracekit diff main.tk branch.tk
+      tracekit diff main.tk branch.tk --fail-above 5% -o comment.md
+    """
+    from tracekit.api.diff import diff
+    from tracekit.cli.output import table_output
+
+    # A reader such as `head` ends the output early, which must not pass the gate.
+    with suppress(typer.Exit), table_output(output, format, delimiter, guard, force, [base, new]) as out:
+        result = diff(base, new, fail_above=fail_above, **selection)
+        _write(result, counters, out)
+    for note in result._notes:
+        messages.say("note", note)
+    if fail_above is not None:
+        messages.say("gate", str(result))
+    messages.warn(result._diagnostics, strict)
+    if result.failed:
+        raise typer.Exit(1)
+
+
+def _write(result: "Diff", counters: bool, out: "TableOutput") -> None:
+    import duckdb
+
+    from tracekit.analysis import sql
+
+    if out.format == "markdown" and not counters:
+        out.lines(result.markdown().splitlines())
+        return
+    about = sql.files("diff")["counters" if counters else "times"]
+    rows = result.counters if counters else result.table
+    if out.format == "table":
+        rows = rows.drop_columns([name for name, column in about.columns.items() if column.when == "hidden"])
+    with duckdb.connect() as connection:
+        out.report(about, rows, connection)

@@ -1,0 +1,82 @@
+"""A comparison as a comment on a pull request: the verdict first, and short enough to read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from tracekit.model.quantities import format_duration
+from tracekit.writers.text import printable, short_name
+
+_MOST_ROWS = 25
+_MOST_REMARKS = 10
+_LONGEST_NAME = 100
+_COUNTERS = {"eu_stall": "EU stall", "eu_active": "EU active", "occupancy": "Occupancy"}
+_QUIET = ("in noise", "trivial")
+
+Row = dict[str, Any]
+
+
+def markdown(times: pa.Table, headline: str, warnings: Sequence[str]) -> str:
+    rows = times.to_pylist()
+    # Stable, so that kernels that changed go before those that did not when the table is cut.
+    rows.sort(key=lambda row: row["scope"] == "kernel" and row["verdict"] in _QUIET)
+    shown = rows[:_MOST_ROWS]
+    lines = [f"### {headline}", "", *_table(shown), ""]
+    if rest := len(rows) - len(shown):
+        lines += [f"And {rest:,} more kernels, which `--format csv` lists.", ""]
+    lines.append("A kernel's time is per launch. The intervals hold together 99 times in 100.")
+    notes = dict.fromkeys(row["change_note"] for row in shown if row["change_note"])
+    if remarks := [*warnings[:_MOST_REMARKS], *notes]:
+        lines += ["", *(f"- {_text(remark)}" for remark in remarks)]
+    return "\n".join(lines) + "\n"
+
+
+def _table(rows: list[Row]) -> Iterator[str]:
+    counters = [stem for stem in _COUNTERS if any(row[f"{stem}_change_pct"] is not None for row in rows)]
+    headings = ["Kernel", "Verdict", "Launches", "Base", "New", "Change", "Interval"]
+    headings += [f"{_COUNTERS[stem]}, points" for stem in counters]
+    yield _line(headings)
+    yield _line(["---", "---"] + ["--:"] * (len(headings) - 2))
+    short = [short_name(row["name"])[:_LONGEST_NAME] for row in rows]
+    for row, name in zip(rows, short, strict=True):
+        if row["scope"] == "total":
+            label = f"**{row['name']}**"
+        else:
+            label = _code(row["name"], 4 * _LONGEST_NAME) if short.count(name) > 1 else _code(short_name(row["name"]))
+        yield _line([label, *_time_cells(row), *(_counter_cell(row, stem) for stem in counters)])
+
+
+def _time_cells(row: Row) -> list[str]:
+    calls = ["?" if count is None else f"{count:,}" for count in (row["base_calls"], row["new_calls"])]
+    known = row["change_pct"] is not None
+    return [
+        "**regressed**" if row["verdict"] == "regressed" else row["verdict"],
+        " → ".join(dict.fromkeys(calls)),
+        *("" if ns is None else format_duration(ns) for ns in (row["base_ns"], row["new_ns"])),
+        f"{row['change_pct']:+,.1f}%" if known else "",
+        f"{row['low_pct']:+,.1f}% to {row['high_pct']:+,.1f}%" if known else "",
+    ]
+
+
+def _counter_cell(row: Row, stem: str) -> str:
+    change, error = row[f"{stem}_change_pct"], row[f"{stem}_change_error_pct"]
+    if change is None:
+        return ""
+    return f"{change:+.1f}" if error is None else f"{change:+.1f} ± {error:.1f}"
+
+
+def _line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _code(name: str, longest: int = _LONGEST_NAME) -> str:
+    """In a code span a name is no markup, link or mention. Only the table's own bar needs an escape."""
+    text = printable(name if len(name) <= longest else name[: longest - 1] + "…").replace("|", r"\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$@#]", r"\\\g<0>", printable(text))
