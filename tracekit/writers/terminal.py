@@ -75,6 +75,9 @@ def report_lines(report: pa.Table, columns: Mapping[str, Column], width: int) ->
             if name == "name" and pa.types.is_string(column.type)
             else [_readable(name, value) for value in values]
         )
+        if name == "name" and layout:
+            # Past the first column, a name is a detail that not every row has.
+            cells = ["" if value is None else cell for value, cell in zip(values, cells, strict=True)]
         layout.append(_Shown(printable(_short_heading(name)), cells, number, about.when == "wide"))
         if name in _BARRED and number:
             layout.append(_Shown("", [_bar(value) for value in values], False, optional=True))

@@ -1,0 +1,76 @@
+import shlex
+import sys
+
+import pytest
+
+import tracekit
+from tests.recordings import event, kernel, make
+from tests.support import FIXTURES, call, rows
+
+MS = 10**6
+
+PROGRAM = """
+import sys, time
+import numpy as np, pyopencl as cl
+
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
+program = cl.Program(context, '''
+    kernel void work(global float *a) { float x = a[0]; for (int n = 0; n < 20000; n++) x = x * x + 0.1f; a[1] = x; }
+    kernel void add(global float *a) { a[2] += 1; }''').build()
+work, add, host = program.work, program.add, np.zeros(1 << 23, np.float32)
+buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=host)
+for warm_up in (work, add):
+    warm_up(queue, (1,), None, buffer).wait()
+
+import tracekit
+fault, copies = sys.argv[1], []
+with tracekit.range("steady"):
+    # Where the fault is on the device, all is queued first, so that a busy machine cannot make the host late too.
+    gate = cl.UserEvent(context)
+    if fault != "host late":
+        cl.enqueue_barrier(queue, [gate])
+    for _ in range(10):
+        work(queue, (1,), None, buffer)
+        if fault == "copies":
+            for target, source in [(host, buffer), (buffer, host)] * 2:
+                copies.append(cl.enqueue_copy(queue, target, source, is_blocking=False))
+        elif fault == "tiny launches":
+            for _ in range(2000):
+                add(queue, (1,), None, buffer)
+        else:
+            queue.flush()
+            time.sleep(0.05)
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    queue.finish()
+"""
+
+
+def test_findings_are_ranked_by_the_time_at_stake(tmp_path):
+    events = [
+        event("api", "launch", 0, 1000, correlation=1),
+        kernel("gemm", 0, 20 * MS, correlation=1),
+        event("copy", "upload", 20 * MS, 10 * MS, bytes=10**8, direction="h2d"),
+        event("api", "launch", 95 * MS, 0, correlation=2),
+        kernel("ncclDevKernel_AllReduce", 95 * MS, 5 * MS, correlation=2),
+    ]
+    run = make(tmp_path / "my run.tk", events)
+    found = rows("SELECT finding, name, share_pct, command FROM report.summary", run)
+    assert [row[:3] for row in found] == [
+        ("host late", None, 65),
+        ("kernel", "gemm", 20),
+        ("copies", None, 10),
+        ("communication", None, 5),
+    ]
+    assert "host late" in call(*shlex.split(found[0][3])[1:]).stdout
+
+
+def test_a_real_gpus_kernels_come_with_their_counters():
+    assert "% stalled" in call("report", "summary", FIXTURES / "nvidia/overview.tk").stdout
+
+
+@pytest.mark.parametrize("fault", ["copies", "tiny launches", "host late"])
+def test_a_planted_fault_comes_first(tmp_path, fault):
+    run = tracekit.record([sys.executable, "-c", PROGRAM, fault], tmp_path / "run.tk")
+    assert run.exit_status == 0
+    assert rows("SELECT finding FROM report.summary LIMIT 1", run, range="steady") == [(fault,)]

@@ -1,0 +1,118 @@
+-- Where did the time go, and what should I look at first?
+--
+-- finding: `kernel`, `tiny launches`, `copies`, `communication`, `throttling`, `straggler`, or a cause of idle time:
+--   `host late`, `host waiting`, `launch gaps` or `idle`.
+-- name: The kernel, for a finding about one.
+-- time_ns: The time at stake, added up over devices. Findings can overlap.
+-- share_pct: That, as a share of the devices' spans; without timestamps, of the kernels' time.
+-- evidence (line): The figures behind the finding.
+-- command (line): The command that shows more.
+-- If empty: no device work with times: the inputs hold none, or the filters select none; tracekit record captures it
+
+WITH spans AS MATERIALIZED (
+    FROM report.utilization
+), tiny AS MATERIALIZED (
+    -- Below 20 µs, launching a kernel costs about as much as running it. A few such launches are no pattern.
+    SELECT id, device, start_ns, end_ns FROM internal.work WHERE class = 'compute' AND duration_ns < 20000
+    QUALIFY count(*) OVER () >= 100
+), gaps AS MATERIALIZED (
+    SELECT
+        g.end_ns - g.start_ns AS gap_ns,
+        CASE
+            WHEN (gap_ns < 500000 OR cause = 'launch gaps') AND next_id IN (SELECT id FROM tiny) THEN 'tiny launches'
+            WHEN cause = 'unknown' THEN 'idle'
+            ELSE cause
+        END AS finding
+    FROM internal.idle_gaps g
+), tiny_union AS (
+    SELECT device AS key, start_ns, end_ns FROM tiny
+), by_kernel AS MATERIALIZED (
+    FROM report.kernels
+), findings AS (
+    (
+        SELECT
+            'kernel' AS finding, name, total_ns AS time_ns,
+            concat_ws(
+                '; ',
+                internal.counted(calls, 'launch', 'launches') || ' of ' || internal.readable(mean_ns),
+                printf('EUs %.0f%% active, %.0f%% stalled, %.0f%% idle', eu_active_pct, eu_stall_pct, eu_idle_pct),
+                CASE WHEN eu_idle_pct > 50 THEN 'it does not fill the device' END,
+                printf('%.0f GB/s of memory traffic', memory_bytes_per_s / 1e9)
+            ) AS evidence,
+            'kernels --by shape' AS command
+        FROM by_kernel
+        WHERE (mean_ns >= 20000 OR NOT EXISTS (FROM tiny)) AND NOT internal.is_collective(name)
+        ORDER BY total_ns DESC NULLS LAST, name
+        LIMIT 3
+    )
+    UNION ALL BY NAME
+    SELECT
+        'tiny launches' AS finding, running_ns + before_ns AS time_ns,
+        format(
+            '{:,} kernels of under 20 µs ran for {}, after gaps of {}; fuse or batch them',
+            launches, internal.readable(running_ns), internal.readable(before_ns)
+        ) AS evidence,
+        'launches' AS command
+    FROM
+        (SELECT count(*) AS launches FROM tiny),
+        (SELECT sum(end_ns - start_ns) AS running_ns FROM internal.merged(tiny_union)),
+        (SELECT coalesce(sum(gap_ns), 0) AS before_ns FROM gaps WHERE finding = 'tiny launches')
+    UNION ALL BY NAME
+    SELECT
+        finding, sum(gap_ns) AS time_ns,
+        internal.counted(count(*), 'gap', 'gaps') || ' of up to ' || internal.readable(max(gap_ns)) || ', ' || CASE finding
+            WHEN 'host late' THEN 'in which the host had launched nothing more'
+            WHEN 'host waiting' THEN 'after the host had stopped to wait for the device'
+            WHEN 'launch gaps' THEN 'in which launched work had yet to start'
+            ELSE 'with no host calls to explain them'
+        END AS evidence,
+        'idle' AS command
+    FROM gaps
+    WHERE finding <> 'tiny launches'
+    GROUP BY finding
+    UNION ALL BY NAME
+    SELECT
+        'copies' AS finding, sum(exposed_ns) AS time_ns,
+        concat(
+            internal.counted(sum(calls), 'copy or fill', 'copies and fills'),
+            printf(' of %.1f MB in all', sum(total_bytes) / 1e6),
+            ' ran for this long with no compute beside them'
+        ) AS evidence,
+        'transfers' AS command
+    FROM report.transfers
+    UNION ALL BY NAME
+    SELECT
+        'communication' AS finding, sum(communication_ns - overlap_ns) AS time_ns,
+        format(
+            'collectives ran for {}, and compute hid {} of that',
+            internal.readable(sum(communication_ns)), internal.readable(sum(overlap_ns))
+        ) AS evidence,
+        'utilization' AS command
+    FROM spans
+    UNION ALL BY NAME
+    SELECT
+        'throttling' AS finding, kernel_ns AS time_ns,
+        format('kernels ran for this long while a GPU was held back, for this reason: {}', reason) AS evidence,
+        'throttling' AS command
+    FROM (SELECT reason, sum(kernel_ns) AS kernel_ns FROM report.throttling GROUP BY reason ORDER BY 2 DESC, 1 LIMIT 1)
+    UNION ALL BY NAME
+    SELECT
+        'straggler' AS finding, sum(wait_ns) AS time_ns,
+        concat(
+            'the others waited in collectives, most of all for ',
+            any_value(concat_ws(' on ', 'rank ' || rank, 'device ' || device)) FILTER (straggler)
+        ) AS evidence,
+        'ranks' AS command
+    FROM report.ranks
+    HAVING bool_or(straggler)
+), whole AS (
+    SELECT coalesce((SELECT sum(span_ns) FROM spans), (SELECT sum(total_ns) FROM by_kernel)) AS whole_ns
+)
+SELECT
+    finding, name, time_ns::BIGINT AS time_ns, least(100 * time_ns / nullif(whole_ns, 0), 100) AS share_pct, evidence,
+    concat_ws(' ', 'tracekit report', command, internal.arguments()) AS command
+FROM findings, whole
+WHERE time_ns > 0
+QUALIFY time_ns >= whole_ns / 100 OR (finding = 'kernel' AND time_ns = max(time_ns) OVER (PARTITION BY finding))
+ORDER BY time_ns DESC, finding, name
+LIMIT 7
