@@ -15,37 +15,35 @@
 -- If empty: no device work with times: the inputs hold only totals or samples, or the filters select none;
 --   tracekit record gives a timeline
 
-WITH spans AS (
-    SELECT device, max(end_ns) - min(start_ns) AS span_ns, count(DISTINCT class) AS classes,
-        bool_or(class = 'communication') AS communicates
+-- One sort finds every union: in order of start, an interval adds what it has beyond the reach of those before it.
+WITH work AS NOT MATERIALIZED (
+    SELECT
+        device, start_ns, end_ns, class = 'compute' AS computes, class = 'communication' AS communicates,
+        class = 'transfer' AS transfers
     FROM internal.work
-    GROUP BY device
-), measures(class, measure) AS (
-    VALUES
-        ('compute', 0), ('communication', 0), ('transfer', 0), ('compute', 1), ('communication', 2), ('transfer', 3),
-        ('compute', 4), ('communication', 4)
-), intervals AS (
-    -- One sort finds every union. Those that must equal another are spared.
-    SELECT device::BIGINT * 5 + measure AS key, start_ns, end_ns
-    FROM internal.work JOIN measures USING (class) JOIN spans USING (device)
-    WHERE (measure <> 0 OR classes > 1) AND (measure <> 4 OR communicates)
-), unions AS (
-    SELECT key // 5 AS device, key % 5 AS measure, sum(end_ns - start_ns)::BIGINT AS ns
-    FROM internal.merged(intervals)
-    GROUP BY key
+), reached AS (
+    SELECT
+        *,
+        greatest(start_ns, max(CASE WHEN computes THEN end_ns END) OVER earlier) AS compute_reach,
+        greatest(start_ns, max(CASE WHEN communicates THEN end_ns END) OVER earlier) AS communication_reach,
+        greatest(start_ns, max(CASE WHEN transfers THEN end_ns END) OVER earlier) AS transfer_reach,
+        greatest(compute_reach, communication_reach) AS kernel_reach
+    FROM work
+    WINDOW earlier AS (PARTITION BY device ORDER BY start_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ), times AS (
     SELECT
-        device, span_ns, coalesce(max(ns), 0) AS busy_ns,
-        coalesce(max(ns) FILTER (measure = 1), 0) AS compute_ns,
-        coalesce(max(ns) FILTER (measure = 2), 0) AS communication_ns,
-        coalesce(max(ns) FILTER (measure = 3), 0) AS transfer_ns,
-        max(ns) FILTER (measure = 4) AS kernel_ns
-    FROM spans LEFT JOIN unions USING (device)
-    GROUP BY device, span_ns
+        device, max(end_ns) - min(start_ns) AS span_ns,
+        sum(greatest(end_ns - greatest(kernel_reach, transfer_reach), 0))::BIGINT AS busy_ns,
+        sum(greatest(end_ns - compute_reach, 0) * computes::INTEGER)::BIGINT AS compute_ns,
+        sum(greatest(end_ns - communication_reach, 0) * communicates::INTEGER)::BIGINT AS communication_ns,
+        sum(greatest(end_ns - transfer_reach, 0) * transfers::INTEGER)::BIGINT AS transfer_ns,
+        sum(greatest(end_ns - kernel_reach, 0) * (NOT transfers)::INTEGER)::BIGINT AS kernel_ns
+    FROM reached
+    GROUP BY device
 )
 SELECT
     device, d.name AS device_name, d.rank, span_ns, busy_ns, 100 * (busy_ns / nullif(span_ns, 0)) AS busy_pct,
-    compute_ns, communication_ns, coalesce(compute_ns + communication_ns - kernel_ns, 0) AS overlap_ns,
+    compute_ns, communication_ns, compute_ns + communication_ns - kernel_ns AS overlap_ns,
     transfer_ns, span_ns - busy_ns AS idle_ns,
     CASE WHEN device IN (SELECT device FROM internal.judged_work WHERE NOT timed) THEN
         'work that is unfinished, or whose times are impossible or far from all the rest, is left out'
