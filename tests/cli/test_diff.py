@@ -64,6 +64,11 @@ def test_a_few_noisy_launches_pass_with_a_note(run_of):
     assert "over 5% slower but within the noise" in done.stderr
 
 
+def test_more_launches_fail_the_total_with_a_note(run_of):
+    done = call("diff", run_of("a", {"k": [5] * 2}), run_of("b", {"k": [5] * 3}), *GATE, status=1)
+    assert "2 launches in BASE and 3 in NEW" in done.stderr
+
+
 def test_launches_of_different_shapes_are_not_noise(run_of):
     def shapes(name, scale):
         return run_of(name, {}, [kernel("k", 0, scale * size, grid_x=size) for size in (1, 1000) * 3])

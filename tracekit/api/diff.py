@@ -14,7 +14,7 @@ from tracekit.analysis.diff.compare import compare
 from tracekit.analysis.diff.side import Side
 from tracekit.api.errors import query_errors
 from tracekit.api.offsets import Offsets
-from tracekit.api.options import FilterArguments, paths, several
+from tracekit.api.options import FilterArguments, paths, to_filters
 from tracekit.api.trace import Trace
 from tracekit.errors import TracekitError
 from tracekit.model.output import STANDARD_STREAM, StrPath
@@ -78,8 +78,8 @@ def diff(
     if all(STANDARD_STREAM in side for side in inputs.values()):
         raise TracekitError("only one side can come from standard input", "save the other to a file")
     # An iterator would be spent on the first side.
-    for key in ("device", "rank", "kernel", "range"):
-        filters[key] = several(filters.get(key))  # type: ignore[literal-required, type-var]
+    chosen = to_filters(filters)
+    filters |= {"device": chosen.devices, "rank": chosen.ranks, "kernel": chosen.kernels, "range": chosen.ranges}
     offsets = _offsets_by_side(inputs, filters.get("offset") or {})
     sides = [
         _read(label, side, filters | {"offset": offsets[label]}, gated=limit_pct is not None)

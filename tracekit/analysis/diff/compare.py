@@ -42,7 +42,7 @@ def compare(base: Side, new: Side, limit_pct: float | None) -> tuple[pa.Table, p
         rows[-1]["share_pct"] = max(shares, default=None)
     rows[len(totals) :] = sorted(rows[len(totals) :], key=_importance)
 
-    counters = []
+    counters: list[Row] = []
     for row in rows:
         found = {change["counter"]: change for change in _counter_rows(row["scope"], row["name"], base, new)}
         counters += found.values()
@@ -55,6 +55,10 @@ def compare(base: Side, new: Side, limit_pct: float | None) -> tuple[pa.Table, p
     if undecided := sum(change.exceeds(limit_pct) and not change.fails(limit_pct) for change in all_changes):
         message = f"over {limit_pct:g}% slower but within the noise, and so passed: {undecided:,} of the rows"
         warnings.append(Diagnostic(None, "info", "undecided", 1, f"{message}; more launches would settle it"))
+    before, after = (timing.calls for timing in totals[ALL_KERNELS])
+    if before and after and before != after and rows[0]["verdict"] == "regressed":
+        message = f"the total is of {before:,} launches in BASE and {after:,} in NEW; check that both ran the same work"
+        warnings.append(Diagnostic(None, "info", "different_launches", 1, message))
     return _table("times", rows), _table("counters", counters), warnings
 
 
