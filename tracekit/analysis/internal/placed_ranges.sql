@@ -3,7 +3,9 @@
 
 WITH chosen AS (
     SELECT
-        name, scope, e.device IS NULL AS on_host, e.tid, s.is_main, start_ns, duration_ns,
+        -- PyTorch numbers each call of an operator in its NVTX name.
+        regexp_replace(name, ', (seq|stashed seq|op_id) = \d+', '', 'g') AS name,
+        scope, e.device IS NULL AS on_host, e.tid, s.is_main, start_ns, duration_ns,
         coalesce(start_ns + duration_ns, 9223372036854775807) AS end_ns, e.part
     FROM internal.selected_events e JOIN internal.range_scopes s USING (track)
     WHERE kind = 'range' AND start_ns IS NOT NULL AND status IS DISTINCT FROM 'impossible'

@@ -21,17 +21,14 @@ WITH spans AS MATERIALIZED (
     WHERE kind = 'api' AND correlation IS NOT NULL AND EXISTS (FROM spans WHERE on_host)
     GROUP BY run, correlation
     HAVING min(scope) = max(scope)
-), placed AS (
-    SELECT scope, tid, at_ns, device, is_kernel, cell, duration_ns
-    FROM device_work JOIN internal.runs USING (part) JOIN host_calls USING (run, correlation)
-    UNION ALL
-    SELECT scope, NULL, start_ns, device, is_kernel, cell, duration_ns
-    FROM device_work JOIN internal.range_scopes USING (track)
-    WHERE scope IN (SELECT scope FROM spans)
-), grouped AS MATERIALIZED (
-    SELECT cut, tid, device, is_kernel, cell, count(*) AS calls, sum(duration_ns)::BIGINT AS total_ns
-    FROM placed ASOF JOIN cuts USING (scope, at_ns)
-    GROUP BY ALL
+), placed_calls AS MATERIALIZED (
+    SELECT run, correlation, cut, tid FROM host_calls ASOF JOIN cuts USING (scope, at_ns)
+), placed_on_queues AS MATERIALIZED (
+    SELECT cut, NULL AS tid, device, is_kernel, cell, duration_ns
+    FROM (
+        SELECT *, start_ns AS at_ns FROM device_work JOIN internal.range_scopes USING (track)
+        WHERE scope IN (SELECT scope FROM spans)
+    ) ASOF JOIN cuts USING (scope, at_ns)
 ), open_spans AS (
     SELECT s.name, s.tid AS own_tid, is_main, start_ns, end_ns, unnest(range(opened.cut, closed.cut)) AS cut
     FROM spans s
@@ -39,14 +36,30 @@ WITH spans AS MATERIALIZED (
     JOIN cuts closed ON closed.scope = s.scope AND closed.at_ns = s.end_ns
 ), owners AS (
     SELECT DISTINCT cut, tid, name
-    FROM open_spans JOIN (SELECT DISTINCT cut, tid FROM grouped) USING (cut)
+    FROM open_spans JOIN (SELECT cut, tid FROM placed_calls UNION SELECT cut, tid FROM placed_on_queues) USING (cut)
     WINDOW place AS (PARTITION BY cut, tid)
     QUALIFY own_tid IS NULL OR tid IS NULL OR own_tid = tid OR (
         is_main
         AND start_ns <= coalesce(min(start_ns) FILTER (own_tid = tid) OVER place, start_ns)
         AND end_ns >= coalesce(max(end_ns) FILTER (own_tid = tid) OVER place, end_ns)
     )
+), contexts AS MATERIALIZED (
+    -- Few sets of names occur, so summing by set first keeps the groups few.
+    SELECT cut, tid, name, bit_xor(hash(name)) OVER (PARTITION BY cut, tid) AS context FROM owners
+), places AS MATERIALIZED (
+    SELECT DISTINCT cut, tid, context FROM contexts
+), call_contexts AS MATERIALIZED (
+    SELECT run, correlation, context FROM placed_calls c JOIN places p ON p.cut = c.cut AND p.tid IS NOT DISTINCT FROM c.tid
+), grouped AS (
+    SELECT context, device, is_kernel, cell, count(*) AS calls, sum(duration_ns) AS total_ns
+    FROM (
+        SELECT context, device, is_kernel, cell, duration_ns
+        FROM device_work JOIN internal.runs USING (part) JOIN call_contexts USING (run, correlation)
+        UNION ALL
+        SELECT context, device, is_kernel, cell, duration_ns FROM placed_on_queues JOIN places USING (cut)
+    )
+    GROUP BY ALL
 )
-SELECT o.name AS range_name, device, is_kernel, cell, sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns
-FROM grouped g JOIN owners o ON o.cut = g.cut AND o.tid IS NOT DISTINCT FROM g.tid
+SELECT name AS range_name, device, is_kernel, cell, sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns
+FROM grouped JOIN (SELECT DISTINCT context, name FROM contexts) USING (context)
 GROUP BY ALL

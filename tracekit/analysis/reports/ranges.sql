@@ -1,6 +1,7 @@
 -- How much GPU time did each range, operator or step launch, and how did the EUs spend it?
 --
--- name: The range's name. Its figures include those of the ranges within it.
+-- name: The range's name, without the `op_id` and `seq` that PyTorch adds. Its
+--   figures include those of the ranges within it.
 -- calls: How often it was entered.
 -- host_ns: Time in which it was open, summed over threads. NULL if it lies on a queue, or was never closed.
 -- launches: The kernels, copies and fills that were launched within it, whenever they ran.
