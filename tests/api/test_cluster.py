@@ -6,13 +6,12 @@ import signal
 import socket
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
 import tracekit
 from tests.api.ranks import everything, write_ranks
-from tests.support import call, missing
+from tests.support import call, missing, rows
 from tracekit.api import executors
 
 
@@ -48,18 +47,29 @@ def test_it_listens_on_loopback_only(client):
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
 
 
-def test_the_rows_are_the_local_runs(client, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    folder = write_ranks(Path("ranks"), 3)
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = write_ranks(tmp_path_factory.mktemp("job") / "ranks", 2)
     (folder / "rank-9.json").write_bytes(b"\0\1\2")
-    local = everything(folder)
-    assert any("skipped ranks/rank-9.json" in row["message"] for row in local["diagnostics"])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local(folder):
+    return everything(folder)
+
+
+def test_the_rows_are_the_local_runs(client, folder, local):
+    assert any(f"skipped {folder}/rank-9.json" in row["message"] for row in local["diagnostics"])
     assert everything(folder, scheduler=client.scheduler.address) == local
     assert {"import", "fit_apart"} <= client.cluster.scheduler.task_prefixes.keys()
 
-    done = call("convert", folder, "-o", "all.tk", "--scheduler", client.scheduler.address)
+
+def test_convert_takes_paths_that_are_relative_to_the_client(client, folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    done = call("convert", "ranks", "-o", "all.tk", "--scheduler", client.scheduler.address)
     assert "skipped ranks/rank-9.json" in done.stderr
-    assert everything("all.tk", scheduler=client.get_executor())["counters"] == local["counters"]
+    assert rows("SELECT rank, count(*) FROM kernels GROUP BY 1 ORDER BY 1", "all.tk") == [(0, 200), (1, 200)]
 
 
 def test_a_folder_that_workers_cannot_see_is_an_error(client, tmp_path, monkeypatch):
@@ -73,9 +83,9 @@ def test_a_folder_that_workers_cannot_see_is_an_error(client, tmp_path, monkeypa
         tracekit.open(folder, scheduler=executor)
 
 
-def test_a_killed_worker_changes_no_row(client, tmp_path):
+def test_a_killed_worker_changes_no_row(client, folder, local, tmp_path):
     """The first worker to finish a part's files is killed before it can report them."""
-    folder, killed = write_ranks(tmp_path / "ranks", 3), tmp_path / "killed"
+    killed = tmp_path / "killed"
 
     def arm():
         from tracekit import readers
@@ -93,7 +103,7 @@ def test_a_killed_worker_changes_no_row(client, tmp_path):
         readers.import_file = import_file
 
     client.run(arm)
-    assert everything(folder, scheduler=client.scheduler.address) == everything(folder)
+    assert everything(folder, scheduler=client.scheduler.address) == local
     assert killed.exists()
 
 
