@@ -29,12 +29,14 @@ WITH gaps AS MATERIALIZED (
         device, next_id, thread AS key, coalesce(called_ns, queued_ns) AS issued_ns, end_ns AS gap_end_ns,
         start_ns, greatest(start_ns, least(returned_ns, end_ns)) AS end_ns
     FROM long_gaps LEFT JOIN calls USING (run, correlation)
-), in_driver AS NOT MATERIALIZED (
-    SELECT track AS key, start_ns, end_ns, class
+), driver_calls AS (
+    SELECT track AS key, start_ns, end_ns, class NOT IN ('launch', 'other') AS holds
     FROM internal.host_calls
     WHERE class IS NOT NULL AND track IN (SELECT key FROM issued)
+), in_driver AS MATERIALIZED (
+    FROM internal.touching(driver_calls, issued)
 ), held AS (
-    FROM in_driver WHERE class NOT IN ('launch', 'other')
+    FROM in_driver WHERE holds
 ), with_held AS (
     SELECT
         * EXCLUDE (overlap_ns, end_ns), overlap_ns AS held_ns,

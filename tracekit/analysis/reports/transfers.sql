@@ -13,17 +13,19 @@
 -- transfer_note: Why a column is empty or incomplete.
 -- If empty: no copies or fills: the inputs hold none, or the filters select none; tracekit record keeps them
 
-WITH moves AS NOT MATERIALIZED (
+WITH moves AS MATERIALIZED (
     SELECT device AS key, start_ns, end_ns, duration_ns, kind, name, direction, bytes
     FROM internal.work
     WHERE class = 'transfer'
 ), compute AS (
     SELECT device AS key, start_ns, end_ns FROM internal.work WHERE class = 'compute' AND device IN (SELECT key FROM moves)
+), hiding AS (
+    FROM internal.touching(compute, moves)
 ), found AS (
     SELECT
         key AS device, kind, name, direction, 1 AS calls, end_ns - start_ns AS ns, ns - overlap_ns AS exposed_ns,
         CASE WHEN ns = duration_ns THEN bytes ELSE (bytes * (ns / duration_ns))::BIGINT END AS bytes
-    FROM internal.overlap(moves, compute)
+    FROM internal.overlap(moves, hiding)
     UNION ALL BY NAME
     SELECT device, kind, name, internal.named_direction(name) AS direction, calls, total_ns AS ns
     FROM internal.selected_totals
