@@ -64,7 +64,7 @@ def training(folder):
 
 def nsight_compute(log):
     """Each kernel's stall % over one step. Caches and clocks are left as they are in an ordinary run."""
-    from tracekit.readers.demangling import demangle
+    from tracekit.model.demangling import demangle
 
     options = ["--clock-control=none", "--cache-control=none", "--profile-from-start=off", "--csv", "--page=raw"]
     options += ["--print-units=base", "--print-kernel-base=mangled", f"--metrics={ACTIVE},{ISSUING},{DURATION}"]

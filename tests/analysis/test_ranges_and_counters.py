@@ -21,7 +21,9 @@ def figure(name, **counters):
 
 
 def test_nested_ranges_include_each_launch_once(tmp_path):
-    ranges = [event("range", *row) for row in [("step", 0, 100), ("op", 10, 30), ("op, op_id = 7", 15, 10), ("wait", 60, 5)]]
+    ranges = [
+        event("range", *row) for row in [("step", 0, 100), ("op", 10, 30), ("op, op_id = 7", 15, 10), ("wait", 60, 5)]
+    ]
     path = make(tmp_path / "a.tk", [*ranges, *launch(1, 20, 7), *launch(2, 40, 3), *launch(3, 100, 10)])
     assert rows(RANGES, path) == [("step", 1, 100, 2, 10), ("op", 2, 30, 1, 7), ("wait", 1, 5, 0, 0)]
     assert rows("SELECT share_pct FROM report.ranges", path, range="op") == [(100,)]

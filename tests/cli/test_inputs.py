@@ -52,3 +52,11 @@ def test_what_we_know_and_cannot_read_gets_the_export_command(tmp_path, file, gi
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_bytes(b"NVR\0\x01\x02")
     assert command in call("report", "kernels", tmp_path / given, status=2).stderr
+
+
+def test_a_gate_does_not_pass_with_a_rank_missing(tmp_path):
+    for side in ("base", "new"):
+        (tmp_path / side).mkdir()
+        make(tmp_path / side / "rank-0.tk", [kernel("k", 0, 10)])
+    (tmp_path / "new/rank-1.json").write_text("")
+    assert "rank-1.json" in call("diff", tmp_path / "base", tmp_path / "new", "--fail-above", "5%", status=2).stderr

@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from tracekit import hardware
-from tracekit.hardware.nvidia.sensors import THROTTLES
 from tracekit.hardware.protocols import Device
 from tracekit.hardware.sysfs.cards import card_of
 from tracekit.hardware.sysfs.sensors import Sensors
+from tracekit.model.throttles import THROTTLES
 
 _TEXT = ("driver", "runtimes", "launches", "counters", "sensors", "note")
 _SCHEMA = pa.schema(

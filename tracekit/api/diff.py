@@ -99,6 +99,9 @@ def _read(label: str, inputs: list[StrPath], filters: FilterArguments, gated: bo
         raise TracekitError(f"{place} has no kernels", hint)
     if gated and not any(timing.total_ns for timing in side.kernels.values()):
         raise TracekitError(f"{place} has no kernel with a duration", "without --fail-above, its counters are compared")
+    # With a rank missing, the total would hide a slowdown.
+    if gated and (skipped := [found for found in side.diagnostics if found.code == "input_skipped"]):
+        raise TracekitError(f"{place} is not whole: {skipped[0].message}", "mend or remove that file")
     return side
 
 

@@ -32,11 +32,12 @@ def demo() -> None:
 
 def _print_kernels(trace: "Trace", title: str) -> bool:
     """Print the kernel report, and say whether it has stall figures."""
+    from tracekit.api.reporting import describe
     from tracekit.cli.output import table_output
     from tracekit.writers.text import printable
 
     rows = trace.report("kernels")
     with table_output("-", "table", None, True, False, []) as out:
         out.lines(["", printable(title), ""])
-        out.report("kernels", rows, trace._database.connection)
+        out.report(describe("kernels"), rows, trace._database.connection)
     return bool(rows["eu_stall_pct"].null_count < len(rows))

@@ -57,7 +57,8 @@ def query_lines(
 
 def report_lines(report: pa.Table, columns: Mapping[str, Column], width: int) -> Iterator[str]:
     """Readable units and short names. Columns with nothing to tell, and notes, are left out."""
-    layout, lines = [], []
+    layout: list[_Shown] = []
+    lines = []
     for name, column in zip(report.column_names, report.columns, strict=True):
         about, values = columns.get(name, Column("", "")), column.to_pylist()
         if about.when == "line":
