@@ -30,9 +30,9 @@ WITH gaps AS MATERIALIZED (
         start_ns, greatest(start_ns, least(returned_ns, end_ns)) AS end_ns
     FROM long_gaps LEFT JOIN calls USING (run, correlation)
 ), driver_calls AS (
-    SELECT track AS key, start_ns, end_ns, class NOT IN ('launch', 'other') AS holds
+    SELECT track AS key, start_ns, end_ns, holds
     FROM internal.host_calls
-    WHERE class IS NOT NULL AND track IN (SELECT key FROM issued)
+    WHERE in_driver AND track IN (SELECT key FROM issued)
 ), in_driver AS MATERIALIZED (
     FROM internal.touching(driver_calls, issued)
 ), held AS (

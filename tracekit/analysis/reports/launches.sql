@@ -27,21 +27,29 @@ WITH calls AS (
     GROUP BY run, correlation
     HAVING min(pid) FILTER (kind = 'api') IS NOT DISTINCT FROM max(pid) FILTER (kind = 'api')
 ), launches AS (
+    -- A hash stands for the name, which would be most of the join's memory.
     SELECT
-        name, CASE WHEN list_contains($by, 'device') THEN device END AS device, duration_ns,
+        name_key, CASE WHEN list_contains($by, 'device') THEN device END AS device, duration_ns,
         (returned_ns - called_ns) / made AS launch_ns,
         start_ns - coalesce(returned_ns, queued_ns) AS queue_ns
-    FROM internal.judged_work JOIN internal.runs USING (part) LEFT JOIN calls USING (run, correlation)
-    WHERE kind = 'kernel' AND timed AND coalesce(start_ns >= internal.period_start(), true)
+    FROM (
+        SELECT hash(name) AS name_key, device, run, correlation, start_ns, duration_ns, queued_ns
+        FROM internal.judged_work JOIN internal.runs USING (part)
+        WHERE kind = 'kernel' AND timed AND coalesce(start_ns >= internal.period_start(), true)
+    ) LEFT JOIN calls USING (run, correlation)
+), names AS (
+    SELECT name, hash(name) AS name_key FROM (SELECT DISTINCT name FROM stored.events WHERE kind = 'kernel')
+), sums AS (
+    SELECT
+        name_key, device, count(*) AS calls, sum(launch_ns)::BIGINT AS launch_total_ns, avg(launch_ns) AS launch_mean_ns,
+        avg(duration_ns) AS kernel_mean_ns, 100 * avg((duration_ns < launch_ns)::INTEGER) AS short_pct,
+        median(CASE WHEN queue_ns < 0 THEN 0 ELSE queue_ns END) AS queue_median_ns,
+        max(CASE WHEN queue_ns < 0 THEN 0 ELSE queue_ns END) AS queue_max_ns,
+        CASE WHEN count(launch_ns) < count(*) THEN
+            'the input lacks the host calls of some launches, which add no launch time; tracekit record keeps them'
+        END AS launch_note
+    FROM launches
+    GROUP BY name_key, device
 )
-SELECT
-    name, device, count(*) AS calls, sum(launch_ns)::BIGINT AS launch_total_ns, avg(launch_ns) AS launch_mean_ns,
-    avg(duration_ns) AS kernel_mean_ns, 100 * avg((duration_ns < launch_ns)::INTEGER) AS short_pct,
-    median(CASE WHEN queue_ns < 0 THEN 0 ELSE queue_ns END) AS queue_median_ns,
-    max(CASE WHEN queue_ns < 0 THEN 0 ELSE queue_ns END) AS queue_max_ns,
-    CASE WHEN count(launch_ns) < count(*) THEN
-        'the input lacks the host calls of some launches, which add no launch time; tracekit record keeps them'
-    END AS launch_note
-FROM launches
-GROUP BY name, device
+FROM sums JOIN names USING (name_key)
 ORDER BY launch_total_ns DESC NULLS LAST, calls DESC, name, device
