@@ -5,7 +5,8 @@ import json
 import re
 import shlex
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar
 
@@ -23,6 +24,7 @@ Parameters = Mapping[str, Any] | Sequence[Any] | None
 
 _NAMES = re.compile(r"""(?:\b(report|internal|stored)"?\s*\.\s*"?)?(\w+)""")
 _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master", "show_tables"}
+_REPORT_MEGABYTES = 1200
 _FIT_TRIGGERS = {"internal.fit", "internal.all_fitted"}
 _INPUT_COLUMNS = {
     "part": "INTEGER",
@@ -94,6 +96,16 @@ class Database:
             self._fitted |= due
         if _CATALOG_WORDS & {name.partition(".")[2] for name in _names(query)}:
             self._define(" ".join(self._undefined))
+
+    @contextmanager
+    def frugal(self) -> Iterator[None]:
+        """Spill to disk early, where DuckDB would take most of the machine. What cannot spill grows with the input."""
+        stored_bytes = sum(size for part in self.parts for size in part.info.tables.values())
+        self.connection.execute(f"SET memory_limit = '{max(_REPORT_MEGABYTES, 8 * stored_bytes // 10**6)}MB'")
+        try:
+            yield
+        finally:
+            self.connection.execute("RESET memory_limit")
 
     def note(self, diagnostic: Diagnostic) -> None:
         """Add what opening or analysis found to the `diagnostics` view."""

@@ -83,7 +83,9 @@ class Trace:
             return reporting.ordered(self.sql(reporting.describe(name).query, params), sort, limit)
         if params:
             raise TracekitError(f"report {name} takes no parameters", "they are for a .sql file of your own")
-        return reporting.ordered(self.sql(report_query(str(name), splits)), sort, limit)
+        query = report_query(str(name), splits)
+        with query_errors(), self._database.frugal():
+            return reporting.ordered(self.sql(query), sort, limit)
 
     def export(self, output: StrPath, *, format: Format | None = None, force: bool = False) -> None:
         """Write a recording (.tk), a Perfetto trace (.pftrace) or Chrome JSON (.json, .json.gz)."""

@@ -195,10 +195,14 @@ class _DeviceFit:
 
     def _rows(self, counter: str, estimate: Estimate) -> pa.Table:
         count = len(self._terms)
-        columns = {"term": np.arange(count), "counter": [counter] * count, "span": [estimate.span] * count}
+        columns = {
+            "term": np.arange(count),
+            "counter": [counter] * count,
+            "span": pa.array([estimate.span] * count, pa.float64()),
+        }
         for name in ("value", "measured", "error", "name_error"):
             if (values := getattr(estimate, name)) is not None:
-                columns[name] = pa.array(values, mask=np.isnan(estimate.value))
+                columns[name] = pa.array(values, pa.float64(), mask=np.isnan(estimate.value))
         return pa.table(columns)
 
 
