@@ -35,7 +35,7 @@ the one shown here. NVIDIA's `smsp__`, `sm__warps_active_realtime`, `dram__`, `g
 are tested on captures from an H100. Intel's names come from its metric definitions and have not run on an Intel GPU.
 """
 
-VENDORS = {"nvidia": "NVIDIA", "intel": "Intel", "amd": "AMD", "any": "any"}
+VENDORS = {"nvidia": "NVIDIA", "intel": "Intel", "vtune": "VTune", "amd": "AMD", "any": "any"}
 
 
 def table(headings: list[str], rows: list[list[str]]) -> str:
