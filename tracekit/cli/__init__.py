@@ -44,8 +44,6 @@ def main() -> None:
     # Imports make many objects and no garbage. Looking for some costs a tenth of a short command, and again at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # Arrow imports pandas wherever it is installed, which takes a third of a second. No command uses it.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
     # Leave through the `finally` blocks, which remove temporary files and half-written outputs.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if sys.stderr is None:
