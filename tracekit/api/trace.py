@@ -84,6 +84,7 @@ class Trace:
         if params:
             raise TracekitError(f"report {name} takes no parameters", "they are for a .sql file of your own")
         query = report_query(str(name), splits)
+        self._check_open()
         with query_errors(), self._database.frugal():
             return reporting.ordered(self.sql(query), sort, limit)
 
