@@ -59,18 +59,7 @@ WITH keyed AS MATERIALIZED (
     FROM launches
     GROUP BY key
 ), counted AS (
-    SELECT
-        key,
-        any_value(value) FILTER (counter = 'eu_active_pct') AS eu_active_pct,
-        any_value(value) FILTER (counter = 'eu_stall_pct') AS eu_stall_pct,
-        any_value(error) FILTER (counter = 'eu_stall_pct') AS eu_stall_error_pct,
-        any_value(value) FILTER (counter = 'eu_idle_pct') AS eu_idle_pct,
-        any_value(value) FILTER (counter = 'occupancy_pct') AS occupancy_pct,
-        any_value(value) FILTER (counter = 'memory_read_bytes')
-            + any_value(value) FILTER (counter = 'memory_write_bytes') AS memory_bytes,
-        any_value(basis) FILTER (counter = 'eu_stall_pct') AS basis
-    FROM internal.counters_of(keyed)
-    GROUP BY key
+    FROM internal.main_counters(keyed)
 )
 SELECT
     unnest(key), calls, total_ns, 100 * total_ns / nullif(sum(total_ns) OVER (), 0) AS share_pct,

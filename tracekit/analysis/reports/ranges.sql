@@ -41,17 +41,7 @@ WITH named AS MATERIALIZED (
     FROM launched
     JOIN (SELECT DISTINCT device, cell, name, device_name, grid, block, figure FROM internal.kernel_groups) USING (device, cell)
 ), counted AS (
-    SELECT
-        key AS name,
-        any_value(value) FILTER (counter = 'eu_active_pct') AS eu_active_pct,
-        any_value(value) FILTER (counter = 'eu_stall_pct') AS eu_stall_pct,
-        any_value(error) FILTER (counter = 'eu_stall_pct') AS eu_stall_error_pct,
-        any_value(value) FILTER (counter = 'occupancy_pct') AS occupancy_pct,
-        any_value(value) FILTER (counter = 'memory_read_bytes')
-            + any_value(value) FILTER (counter = 'memory_write_bytes') AS memory_bytes,
-        any_value(basis) FILTER (counter = 'eu_stall_pct') AS basis
-    FROM internal.counters_of(keyed)
-    GROUP BY key
+    SELECT key AS name, * EXCLUDE (key, eu_idle_pct) FROM internal.main_counters(keyed)
 ), whole AS (
     SELECT
         sum(duration_ns) AS all_ns,
