@@ -30,7 +30,7 @@ QUICK = {
     "import_nsys": ["--megabytes=3"],
     "import_table": ["--launches=20000"],
     "import_trace": ["--megabytes=3", "--runs=1"],
-    "long_jobs": ["--minutes=0.03", "--seconds=1", "--runs=1"],
+    "long_jobs": ["--minutes=0.03", "--rounds=20", "--runs=1"],
     "many_ranks": ["--ranks=16", "--launches=500"],
     "monitor_cpu": ["--seconds=4"],
     "probes": ["--quick"],

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import tracekit
 from benchmarks.measure import TRACEKIT, argument_parser
-from benchmarks.record_overhead import runtimes
+from benchmarks.opencl import build, runtimes
 from tracekit.analysis.diff.compare import compare
 from tracekit.analysis.diff.side import Side
 
@@ -35,11 +35,8 @@ def record(folder, runs, steps):
     """The variants take turns, so that a change in the machine's load falls on all alike."""
     recordings, loads = {variant: [] for variant in VARIANTS}, []
     with tempfile.TemporaryDirectory() as temporary:
-        program = Path(temporary, "solver")
-        subprocess.run(["gcc", "-O2", Path(__file__).parent / "solver.c", "-o", program, "-lOpenCL"], check=True)
-        if not (found := list(runtimes(Path(temporary)))):
-            sys.exit("no OpenCL runtime is installed")
-        runtime, environment = found[-1]
+        program = build("solver", Path(temporary))
+        runtime, environment = runtimes(Path(temporary)).popitem()
         for number in range(runs):
             for variant in VARIANTS if number % 2 == 0 else ["unchanged"]:
                 recording = folder / f"{variant.replace(' ', '-')}-{number:02}.tk"

@@ -14,9 +14,8 @@ import tempfile
 from pathlib import Path
 
 import tracekit
-from benchmarks.long_jobs import build_loop, cost_ns, progress
 from benchmarks.measure import TRACEKIT, argument_parser, measure
-from benchmarks.record_overhead import runtimes, steady_scheduling
+from benchmarks.opencl import build, runtimes, steady_rows
 from tracekit import native
 
 FACTOR = 10
@@ -40,11 +39,12 @@ def check_processes(folder, count):
 
 
 def check_queues(folder, count):
-    program, (name, environment), costs = build_loop(folder), next(runtimes(folder)), []
+    program, (name, environment), costs = build("launch_loop", folder), next(iter(runtimes(folder).items())), []
     for queues in (1, count):
         record = [*TRACEKIT, "record", "-o", folder / "queues.tk", "--force", "--", program, "1", "1", "0", str(queues)]
-        options = {"env": environment, "capture_output": True, "text": True, "preexec_fn": steady_scheduling}
-        costs.append(cost_ns(progress(subprocess.run(record, check=True, **options).stdout)))
+        rows = steady_rows(record, environment)
+        _, launches, cpu_ns = rows[-1] - rows[0]
+        costs.append(cpu_ns / launches)
     ratio = costs[1] / costs[0]
     print(f"{name}: a launch and its wait take {costs[0]:,.0f} ns, and {costs[1]:,.0f} ns among {count:,} queues")
     print(f"  ratio {ratio:.2f} (target {MOST_FOR_QUEUES})")

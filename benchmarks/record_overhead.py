@@ -8,7 +8,6 @@ core and under SCHED_BATCH. Otherwise the time mostly shows how often the runtim
 which moves PoCL's threefold with no tool at all.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,29 +15,11 @@ from pathlib import Path
 
 import tracekit
 from benchmarks.measure import TRACEKIT, argument_parser, measure
-from tracekit.hardware.opencl import cpu_runtime
+from benchmarks.opencl import build, runtimes, steady_scheduling
 from tracekit.native import library_path
 
-POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 TARGET_RATIO = 0.5
 FLAT_MEGABYTES = 4
-
-
-def runtimes(folder):
-    """The environment for each runtime that is installed."""
-    libraries = {"PoCL": POCL.read_text().strip() if POCL.exists() else None, "Intel": cpu_runtime()}
-    for name, library in libraries.items():
-        if not library:
-            print(f"{name}: skipped, as it is not installed")
-            continue
-        (folder / name).mkdir()
-        (folder / name / "runtime.icd").write_text(f"{library}\n")
-        yield name, {**os.environ, "OCL_ICD_VENDORS": f"{folder / name}/"}
-
-
-def steady_scheduling():
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def launch_ns(command, environment, recorded):
@@ -92,11 +73,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        program = folder / "empty_kernels"
-        subprocess.run(["gcc", "-O2", Path(__file__).parent / "empty_kernels.c", "-o", program, "-lOpenCL"], check=True)
-        environments = dict(runtimes(folder))
-        if not environments:
-            sys.exit("no OpenCL runtime is installed")
+        program, environments = build("empty_kernels", folder), runtimes(folder)
         met = [compare(name, [program, str(options.launches)], env, options) for name, env in environments.items()]
         if options.long:
             met.append(long_run(program, options.long, next(iter(environments.values())), folder))

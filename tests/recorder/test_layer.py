@@ -159,7 +159,7 @@ def test_the_layer_under_a_sanitizer(pocl, tmp_path, sanitizer):
 
 @pytest.mark.parametrize("runtime", ["pocl", "intel"])
 def test_commands_keep_their_order_as_windows_open_and_close(runtime, request, tmp_path):
-    program = gcc(tmp_path / "twins", PROGRAMS / "twins.c", "-lOpenCL")
+    program = gcc(tmp_path / "order", PROGRAMS / "order.c", "-lOpenCL")
     spool, _ = record(tmp_path, [program], request.getfixturevalue(runtime), window=(1, 2**63 - 1))
     [(recorded, timed)] = rows("SELECT count(*), count(duration_ns) FROM kernels", spool)
     assert 0 < timed <= recorded < 4500

@@ -63,7 +63,6 @@ typedef void (*native_kernel)(void *);
 #define CL_DEVICE_TYPE_ACCELERATOR 8
 #define CL_DEVICE_TYPE_ALL 0xFFFFFFFF
 
-#define CL_QUEUE_CONTEXT 0x1090
 #define CL_QUEUE_DEVICE 0x1091
 #define CL_QUEUE_PROPERTIES 0x1093
 #define CL_QUEUE_PROPERTIES_ARRAY 0x1098
@@ -129,7 +128,6 @@ typedef void (*native_kernel)(void *);
     X(7, cl_int, clReleaseContext, cl_context)                                                                       \
     X(8, cl_int, clGetContextInfo, cl_context, QUERY)                                                                \
     X(9, cl_command_queue, clCreateCommandQueue, cl_context, cl_device_id, cl_ulong, cl_int *)                       \
-    X(10, cl_int, clRetainCommandQueue, cl_command_queue)                                                            \
     X(11, cl_int, clReleaseCommandQueue, cl_command_queue)                                                           \
     X(12, cl_int, clGetCommandQueueInfo, cl_command_queue, QUERY)                                                    \
     X(14, cl_mem, clCreateBuffer, cl_context, cl_ulong, size_t, void *, cl_int *)                                    \

@@ -7,8 +7,6 @@
 #include "opencl/pending.h"
 
 struct loader loaders[MAX_LOADERS];
-atomic_bool is_attached_by_system_loader;
-void (*on_unseen_commands)(void);
 
 cl_int answer(const void *bytes, size_t length, size_t size, void *value, size_t *size_out) {
     if (value && size < length) return CL_INVALID_VALUE;
@@ -35,7 +33,6 @@ static cl_int attach(const void *caller, cl_uint count, const dispatch *next, cl
         if (!loader->next.entries[i]) loader->hooks.entries[i] = NULL;
     *hooks_out = &loader->hooks;
     tk_keep_loaded(caller);
-    if (tk_is_in_library(caller, TK_LIBRARY("libOpenCL.so", "OpenCL.dll"))) is_attached_by_system_loader = true;
     return CL_SUCCESS;
 }
 

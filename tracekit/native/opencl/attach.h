@@ -10,9 +10,6 @@ enum { MAX_LOADERS = 4 };
 extern struct loader {
     dispatch hooks, next;
 } loaders[MAX_LOADERS];
-extern atomic_bool is_attached_by_system_loader;
-/* Called as the program gets a function through which it can give a queue commands that we do not see. */
-extern void (*on_unseen_commands)(void);
 
 #define SPREAD(...) __VA_ARGS__
 #define ENTRY(n, result, name, parameters, arguments) \

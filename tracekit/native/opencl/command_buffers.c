@@ -26,6 +26,6 @@ EXTENSION(cl_int, clEnqueueCommandBufferKHR,
           (count, queues, buffer, PASS_EVENTS)) {
     struct command command;
     cl_command_queue queue = count && queues ? queues[0] : tk_handles_get(&homes, buffer);
-    event = command_begin(&command, next, call, &queue, other(), event);
+    event = command_begin(&command, next, call, queue, other(), event);
     return command_end(&command, driver(count, queues, buffer, PASS_EVENTS));
 }

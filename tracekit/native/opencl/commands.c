@@ -2,11 +2,9 @@
 #include "opencl/commands.h"
 
 struct tk_event *command_open(struct command *command, const dispatch *next, struct tk_name *call,
-                              cl_command_queue *queue, struct work work) {
-    cl_command_queue own = *queue;
-    *command = (struct command){.next = next, .hold = twin_enter(queue), .blocking = work.blocking};
-    command->slot = call_open(call);
-    if (!command->slot.record || !(command->queue = queue_of(next, own))) return NULL;
+                              cl_command_queue queue, struct work work) {
+    *command = (struct command){.next = next, .slot = call_open(call), .blocking = work.blocking};
+    if (!command->slot.record || !(command->queue = queue_of(next, queue))) return NULL;
     struct tk_event *record = &command->slot.record->event;
     tk_count_launch();
     record->name = record->call;
@@ -39,7 +37,6 @@ static void follow(struct command *command, cl_int result) {
 }
 
 cl_int command_end(struct command *command, cl_int result) {
-    twin_leave(command->hold);
     if (command->queue) follow(command, result);
     else call_end(command->slot, result);
     if (command->blocking) collect_all(false);

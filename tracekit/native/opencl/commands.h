@@ -1,7 +1,7 @@
 /* What every enqueue hook does around the driver's function:
  *
  *     struct command command;
- *     event = command_begin(&command, next, call, &queue, copy(TK_H2D, size, blocking), event);
+ *     event = command_begin(&command, next, call, queue, copy(TK_H2D, size, blocking), event);
  *     return command_end(&command, next->clEnqueueSomething(queue, ..., PASS_EVENTS));
  */
 #ifndef TRACEKIT_OPENCL_COMMANDS_H
@@ -34,23 +34,21 @@ static inline struct work migration(cl_ulong flags, uint64_t bytes) {
 struct command {
     const dispatch *next;
     struct queue *queue; /* NULL if the call names none that is real */
-    struct hold hold;
     struct tk_slot slot;
     cl_event *event, own_event;
     bool blocking;
 };
 
-/* The record to describe the command further in, or NULL if its work is not recorded. `queue` becomes the one
- * to give the driver. */
+/* The record to describe the command further in, or NULL if its work is not recorded. */
 struct tk_event *command_open(struct command *command, const dispatch *next, struct tk_name *call,
-                              cl_command_queue *queue, struct work work);
+                              cl_command_queue queue, struct work work);
 
 /* Given the program's `event` argument, returns the one for the driver. */
 cl_event *command_start(struct command *command, cl_event *event);
 
 /* Both of those. */
 static inline cl_event *command_begin(struct command *command, const dispatch *next, struct tk_name *call,
-                                      cl_command_queue *queue, struct work work, cl_event *event) {
+                                      cl_command_queue queue, struct work work, cl_event *event) {
     command_open(command, next, call, queue, work);
     return command_start(command, event);
 }
@@ -61,7 +59,7 @@ cl_int command_end(struct command *command, cl_int result);
 #define COMMAND_BODY(function, work, ...)                                       \
     {                                                                           \
         struct command command;                                                 \
-        event = command_begin(&command, next, call, &queue, work, event);       \
+        event = command_begin(&command, next, call, queue, work, event);        \
         return command_end(&command, function(__VA_ARGS__));                    \
     }
 

@@ -25,14 +25,9 @@ static void *entry_for(struct extension *extension, const dispatch *next, void *
 }
 
 static void *wrapped(const dispatch *next, const char *name, void *driver) {
-    if (!driver || !name) return driver;
-    struct extension *extension = extensions;
-    while (extension && strcmp(name, extension->call.text)) extension = extension->link;
-    void *entry = extension ? entry_for(extension, next, driver) : driver;
-    bool takes_queue = strstr(name, "Enqueue") || strstr(name, "Queue");
-    /* A command buffer is bound to the queue that it was made for. */
-    if (((entry == driver && takes_queue) || strstr(name, "CommandBuffer")) && on_unseen_commands) on_unseen_commands();
-    return entry;
+    for (struct extension *extension = extensions; driver && name && extension; extension = extension->link)
+        if (!strcmp(name, extension->call.text)) return entry_for(extension, next, driver);
+    return driver;
 }
 
 HOOK(void *, clGetExtensionFunctionAddressForPlatform, (cl_platform_id platform, const char *name), (platform, name)) {

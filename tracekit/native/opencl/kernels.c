@@ -104,14 +104,9 @@ HOOK(cl_int, clEnqueueNDRangeKernel,
       const size_t *local, EVENTS),
      (queue, kernel, dimensions, offset, global, local, PASS_EVENTS)) {
     /* The shortest way, for the call that a launch-bound program makes most. */
-    if (tk_resting()) {
-        struct hold hold = twin_enter(&queue);
-        cl_int result = next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, PASS_EVENTS);
-        twin_leave(hold);
-        return result;
-    }
+    if (tk_resting()) return next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, PASS_EVENTS);
     struct command command;
-    struct tk_event *record = command_open(&command, next, call, &queue, launch);
+    struct tk_event *record = command_open(&command, next, call, queue, launch);
     if (record) {
         describe(&command, record, kernel);
         set_shape(record, dimensions, global, local);
@@ -124,7 +119,7 @@ HOOK(cl_int, clEnqueueNDRangeKernel,
 HOOK(cl_int, clEnqueueTask, (cl_command_queue queue, cl_kernel kernel, EVENTS), (queue, kernel, PASS_EVENTS)) {
     static const size_t one = 1;
     struct command command;
-    struct tk_event *record = command_open(&command, next, call, &queue, launch);
+    struct tk_event *record = command_open(&command, next, call, queue, launch);
     if (record) {
         describe(&command, record, kernel);
         set_shape(record, 1, &one, &one);

@@ -30,7 +30,7 @@ HOOK(void *, clEnqueueMapBuffer,
     struct command command;
     cl_int own_error = CL_SUCCESS;
     if (!error) error = &own_error;
-    event = command_begin(&command, next, call, &queue, map(flags, size, blocking), event);
+    event = command_begin(&command, next, call, queue, map(flags, size, blocking), event);
     void *address = next->clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, PASS_EVENTS, error);
     mapped(command_end(&command, *error), address, flags, size);
     return address;
@@ -44,7 +44,7 @@ HOOK(void *, clEnqueueMapImage,
     cl_int own_error = CL_SUCCESS;
     if (!error) error = &own_error;
     uint64_t size = image_bytes(next, image, region);
-    event = command_begin(&command, next, call, &queue, map(flags, size, blocking), event);
+    event = command_begin(&command, next, call, queue, map(flags, size, blocking), event);
     void *address =
         next->clEnqueueMapImage(queue, image, blocking, flags, origin, region, row, slice, PASS_EVENTS, error);
     mapped(command_end(&command, *error), address, flags, size);
@@ -55,7 +55,7 @@ HOOK(cl_int, clEnqueueSVMMap,
      (cl_command_queue queue, cl_bool blocking, cl_ulong flags, void *address, size_t size, EVENTS),
      (queue, blocking, flags, address, size, PASS_EVENTS)) {
     struct command command;
-    event = command_begin(&command, next, call, &queue, map(flags, size, blocking), event);
+    event = command_begin(&command, next, call, queue, map(flags, size, blocking), event);
     cl_int result = next->clEnqueueSVMMap(queue, blocking, flags, address, size, PASS_EVENTS);
     return mapped(command_end(&command, result), address, flags, size);
 }
@@ -75,7 +75,7 @@ HOOK(cl_int, clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem object, vo
      (queue, object, address, PASS_EVENTS)) {
     struct command command;
     struct work work = unmap(address);
-    event = command_begin(&command, next, call, &queue, work, event);
+    event = command_begin(&command, next, call, queue, work, event);
     cl_int result = next->clEnqueueUnmapMemObject(queue, object, address, PASS_EVENTS);
     return unmapped(command_end(&command, result), address, work);
 }
@@ -83,6 +83,6 @@ HOOK(cl_int, clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem object, vo
 HOOK(cl_int, clEnqueueSVMUnmap, (cl_command_queue queue, void *address, EVENTS), (queue, address, PASS_EVENTS)) {
     struct command command;
     struct work work = unmap(address);
-    event = command_begin(&command, next, call, &queue, work, event);
+    event = command_begin(&command, next, call, queue, work, event);
     return unmapped(command_end(&command, next->clEnqueueSVMUnmap(queue, address, PASS_EVENTS)), address, work);
 }

@@ -11,20 +11,20 @@ COMMAND_BODY(next->clEnqueueBarrierWithWaitList, other(), queue, PASS_EVENTS)
 /* Here a missing event is an error, which one of ours would hide. */
 HOOK(cl_int, clEnqueueMarker, (cl_command_queue queue, cl_event *event), (queue, event)) {
     struct command command;
-    event = command_begin(&command, next, call, event ? &queue : &(cl_command_queue){NULL}, other(), event);
+    event = command_begin(&command, next, call, event ? queue : NULL, other(), event);
     return command_end(&command, next->clEnqueueMarker(queue, event));
 }
 
 /* These two give no event, so only their calls are timed. */
 HOOK(cl_int, clEnqueueBarrier, (cl_command_queue queue), (queue)) {
-    struct command command = {.hold = twin_enter(&queue), .slot = call_begin(call)};
-    return command_end(&command, next->clEnqueueBarrier(queue));
+    struct tk_slot slot = call_begin(call);
+    return call_end(slot, next->clEnqueueBarrier(queue));
 }
 
 HOOK(cl_int, clEnqueueWaitForEvents, (cl_command_queue queue, cl_uint count, const cl_event *events),
      (queue, count, events)) {
-    struct command command = {.hold = twin_enter(&queue), .slot = call_begin(call)};
-    return command_end(&command, next->clEnqueueWaitForEvents(queue, count, events));
+    struct tk_slot slot = call_begin(call);
+    return call_end(slot, next->clEnqueueWaitForEvents(queue, count, events));
 }
 
 COMMAND(clEnqueueAcquireGLObjects, (cl_uint count, const cl_mem *objects), (count, objects), other())

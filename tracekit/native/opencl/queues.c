@@ -27,10 +27,8 @@ static bool describe(const dispatch *next, cl_command_queue handle, struct queue
     return true;
 }
 
-struct queue *known_queue(cl_command_queue handle) { return tk_handles_get_kept(&queues, handle); }
-
 struct queue *queue_of(const dispatch *next, cl_command_queue handle) {
-    struct queue *queue = known_queue(handle);
+    struct queue *queue = tk_handles_get_kept(&queues, handle);
     if (queue || !handle) return queue;
     struct queue *fresh = calloc(1, sizeof *fresh);
     if (fresh && describe(next, handle, fresh)) queue = tk_handles_add(&queues, handle, fresh);
@@ -40,13 +38,10 @@ struct queue *queue_of(const dispatch *next, cl_command_queue handle) {
 
 static cl_command_queue created(const dispatch *next, cl_command_queue handle, const struct request *request) {
     if (!handle) return NULL;
-    struct queue *queue = known_queue(handle);
+    struct queue *queue = tk_handles_get_kept(&queues, handle);
     if (queue) describe(next, handle, queue);
     else queue = queue_of(next, handle);
-    if (!queue) return handle;
-    queue->request = *request;
-    bool is_plain = request->hidden && !request->has_other_properties && queue->device->version >= 120;
-    twin_prepare(&queue->twin, next, handle, is_plain);
+    if (queue) queue->request = *request;
     return handle;
 }
 
@@ -55,10 +50,8 @@ static bool needs_profiling(cl_ulong flags) { return !(flags & (CL_QUEUE_PROFILI
 /* Keep the program's list in `request`, and put it in `forced` with profiling on. False to leave it alone. */
 static bool force_profiling(const cl_ulong *properties, struct request *request, cl_ulong *forced) {
     size_t end = 0, flags = 0;
-    for (; properties && properties[end]; end += 2) {
+    for (; properties && properties[end]; end += 2)
         if (properties[end] == CL_QUEUE_PROPERTIES) flags = end + 1;
-        request->has_other_properties |= properties[end] != CL_QUEUE_PROPERTIES || properties[end + 1];
-    }
     if (end >= MAX_PROPERTIES || (flags && !needs_profiling(properties[flags]))) return false;
     if (properties) {
         request->length = (end + 1) * sizeof *properties;
@@ -79,7 +72,7 @@ HOOK(cl_command_queue, clCreateCommandQueue, (cl_context context, cl_device_id d
     cl_command_queue handle = NULL;
     if (needs_profiling(flags))
         handle = next->clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error);
-    struct request request = {.hidden = handle, .has_other_properties = flags};
+    struct request request = {.hidden = handle};
     return created(next, handle ? handle : next->clCreateCommandQueue(context, device, flags, error), &request);
 }
 
@@ -108,7 +101,7 @@ EXTENSION(cl_command_queue, clCreateCommandQueueWithPropertiesKHR,
 }
 
 static const struct request *hidden(cl_command_queue handle) {
-    const struct queue *queue = known_queue(handle);
+    const struct queue *queue = tk_handles_get_kept(&queues, handle);
     return queue && queue->request.hidden ? &queue->request : NULL;
 }
 

@@ -4,7 +4,6 @@
 
 #include "opencl/devices.h"
 #include "opencl/pending.h"
-#include "opencl/twins.h"
 
 /* A property list longer than this is passed on as it is. */
 enum { MAX_PROPERTIES = 32 };
@@ -17,18 +16,13 @@ struct queue {
     bool in_order;
     struct request {
         bool hidden; /* the program did not ask for profiling */
-        bool has_other_properties;
         size_t length;
         cl_ulong properties[MAX_PROPERTIES];
     } request;
     struct backlog backlog;
-    struct twin twin;
 };
 
 /* What we know of a handle. A queue that was made behind our back is adopted. NULL if it is not a queue. */
 struct queue *queue_of(const dispatch *next, cl_command_queue handle);
-
-/* The same with no adoption. */
-struct queue *known_queue(cl_command_queue handle);
 
 #endif

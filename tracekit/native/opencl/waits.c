@@ -13,7 +13,7 @@ static cl_int waited(cl_int result) {
 
 HOOK(cl_int, clFinish, (cl_command_queue queue), (queue)) {
     struct tk_slot slot = call_begin(call);
-    return waited(call_end(slot, next->clFinish(queue_in_use(queue))));
+    return waited(call_end(slot, next->clFinish(queue)));
 }
 
 HOOK(cl_int, clWaitForEvents, (cl_uint count, const cl_event *events), (count, events)) {
@@ -24,26 +24,19 @@ HOOK(cl_int, clWaitForEvents, (cl_uint count, const cl_event *events), (count, e
 /* It waits for nothing, but some drivers do all their submitting here. */
 HOOK(cl_int, clFlush, (cl_command_queue queue), (queue)) {
     struct tk_slot slot = call_begin(call);
-    return call_end(slot, next->clFlush(queue_in_use(queue)));
+    return call_end(slot, next->clFlush(queue));
 }
 
 /* Some programs wait by polling. */
 HOOK(cl_int, clGetEventInfo, (cl_event event, QUERY), (event, PASS_QUERY)) {
     cl_int result = next->clGetEventInfo(event, PASS_QUERY), status;
-    if (result || !value) return result;
-    if (what == CL_EVENT_COMMAND_QUEUE) {
-        cl_command_queue queue;
-        memcpy(&queue, value, sizeof queue);
-        memcpy(value, &(cl_command_queue){programs_queue(queue)}, sizeof queue);
-    }
-    if (what != CL_EVENT_COMMAND_EXECUTION_STATUS) return result;
+    if (result || !value || what != CL_EVENT_COMMAND_EXECUTION_STATUS) return result;
     memcpy(&status, value, sizeof status);
     return status == CL_COMPLETE ? waited(result) : result;
 }
 
 /* Some runtimes finish a queue as they release it. */
 HOOK(cl_int, clReleaseCommandQueue, (cl_command_queue queue), (queue)) {
-    twin_release(queue);
     return waited(next->clReleaseCommandQueue(queue));
 }
 

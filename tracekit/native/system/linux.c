@@ -94,14 +94,6 @@ bool tk_start_thread(void *(*function)(void *)) {
     return started;
 }
 
-/* Old headers lack these numbers. Registering again costs nothing. */
-bool tk_fence_all_threads(void) {
-    enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
-    SHIELD_CALLER;
-    if (syscall(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED, 0, 0)) return false;
-    return !syscall(SYS_membarrier, PRIVATE_EXPEDITED, 0, 0);
-}
-
 bool tk_at_exit(void (*function)(void)) { return !atexit(function); }
 
 /* Writing past the limit would raise SIGXFSZ in the program. */

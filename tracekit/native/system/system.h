@@ -37,8 +37,6 @@ uint32_t tk_identify_thread(char name[TK_NAME_BYTES]);
 bool tk_name_of_thread(uint32_t id, char name[TK_NAME_BYTES]);
 /* A thread of our own, which gets none of the program's signals. */
 bool tk_start_thread(void *(*function)(void *));
-/* As if every thread of the process ran a full memory fence. False if the system cannot do that. */
-bool tk_fence_all_threads(void);
 /* Run a function at a normal exit, while other threads and the drivers still work. The last one given runs first. */
 bool tk_at_exit(void (*function)(void));
 

@@ -164,8 +164,6 @@ bool tk_start_thread(void *(*function)(void *)) {
 static void (*_Atomic exit_functions[MOST_EXIT_FUNCTIONS])(void);
 static void(NTAPI *exit_process)(LONG status);
 
-bool tk_fence_all_threads(void) { return FlushProcessWriteBuffers(), true; }
-
 bool tk_at_exit(void (*function)(void)) {
     for (int i = 0; i < MOST_EXIT_FUNCTIONS; i++) {
         void (*found)(void) = NULL;

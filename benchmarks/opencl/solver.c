@@ -1,10 +1,6 @@
 /* An iterative solver in OpenCL: each step smooths a grid four times, updates it, and reads back a residual.
  * The arguments are the steps, the rounds of arithmetic in `update`, and the host's pause after each step in µs. */
-#define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "setup.h"
 
 enum { SIDE = 512, CELLS = SIDE * SIDE };
 
@@ -30,14 +26,9 @@ static void launch(cl_command_queue queue, cl_kernel kernel, size_t size, cl_mem
 
 int main(int argc, char **argv) {
     static float cells[CELLS];
-    cl_platform_id platform;
-    cl_device_id device;
-    if (argc != 4 || clGetPlatformIDs(1, &platform, NULL)) return 1;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL)) return 1;
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
-    cl_program program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
-    if (clBuildProgram(program, 0, NULL, "", NULL, NULL)) return 1;
+    if (argc != 4) return 1;
+    cl_program program = build(SOURCE);
+    cl_command_queue queue = new_queue();
     cl_kernel smooth = clCreateKernel(program, "smooth", NULL), update = clCreateKernel(program, "update", NULL);
     cl_kernel residual = clCreateKernel(program, "residual", NULL);
     cl_mem grids[2], sums = clCreateBuffer(context, 0, SIDE * sizeof(float), NULL, NULL);

@@ -1,7 +1,8 @@
 /* Turns the recording off and on, as the recorder does at each window, while threads add to one number in one queue.
- * Every command must run alone and in order, whichever queue it really went to. */
+ * Every command must run alone and in order, even one that passes by the layer, as from a loader that has no layers. */
 #include "setup.h"
 
+#include <CL/cl_icd.h>
 #include <assert.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,28 +15,16 @@ static cl_kernel add;
 static _Atomic char *control;
 static _Atomic int launched;
 
-static cl_event launch(void) {
-    cl_event event;
-    CHECK(clEnqueueNDRangeKernel(shared, add, 1, NULL, &(size_t){1}, NULL, 0, NULL, &event));
-    return event;
+static void launch(__typeof__(clEnqueueNDRangeKernel) *enqueue) {
+    CHECK(enqueue(shared, add, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL));
 }
 
 static void *launch_many(void *unused) {
     for (int i = 0; i < LAUNCHES; i++) {
-        cl_event event = launch();
-        cl_command_queue queue;
-        CHECK(clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof queue, &queue, NULL));
-        assert(queue == shared);
-        clReleaseEvent(event);
+        launch(clEnqueueNDRangeKernel);
         if (++launched % 50 == 0) control[RESTING] ^= 1;
     }
     return unused;
-}
-
-static cl_uint references(cl_context context) {
-    cl_uint count;
-    CHECK(clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof count, &count, NULL));
-    return count;
 }
 
 int main(void) {
@@ -52,16 +41,14 @@ int main(void) {
     int numbers[2] = {0};
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof numbers, numbers, NULL);
     CHECK(clSetKernelArg(add, 0, sizeof buffer, &buffer));
-    cl_uint without_queues = references(context);
     shared = clCreateCommandQueueWithProperties(context, target.device, NULL, NULL);
-    cl_uint with_one = references(context);
 
-    /* A held command of the twin holds those that follow it in the program's own queue. */
     control[RESTING] = 1;
     cl_event gate = clCreateUserEvent(context, NULL);
     CHECK(clEnqueueFillBuffer(shared, buffer, &(int){7}, sizeof(int), 0, sizeof numbers, 1, &gate, NULL));
+    launch((*(cl_icd_dispatch **)shared)->clEnqueueNDRangeKernel);
     control[RESTING] = 0;
-    clReleaseEvent(launch());
+    launch(clEnqueueNDRangeKernel);
     CHECK(clFlush(shared));
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     clReleaseEvent(gate);
@@ -69,13 +56,7 @@ int main(void) {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, launch_many, NULL);
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-    control[RESTING] = 1;
-    CHECK(clRetainCommandQueue(shared));
-    CHECK(clReleaseCommandQueue(shared));
-    clReleaseEvent(launch());
     CHECK(clEnqueueReadBuffer(shared, buffer, CL_TRUE, 0, sizeof numbers, numbers, 0, NULL, NULL));
     assert(numbers[0] == 7 + 2 + THREADS * LAUNCHES);
-    /* Where a queue holds its context, that shows the twin. */
-    assert(with_one == without_queues || references(context) > with_one);
     CHECK(clReleaseCommandQueue(shared));
 }
