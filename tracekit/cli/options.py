@@ -18,7 +18,7 @@ def _expanded(names: list[str] | None) -> list[str] | None:
 
 
 _INPUT_HELP = "Recordings, folders, other profilers' files, or - for standard input."
-_INPUTS = Argument(metavar="INPUT", help=_INPUT_HELP, show_default=False, callback=_expanded)
+_INPUTS = Argument(metavar="INPUT...", help=_INPUT_HELP, show_default=False, callback=_expanded)
 Inputs = Annotated[list[str], _INPUTS]
 OptionalInputs = Annotated[list[str] | None, _INPUTS]
 

@@ -25,7 +25,7 @@ _TOP_KERNELS = """
 
 def record(
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="COMMAND", help="The program and its arguments.")
+        list[str] | None, typer.Argument(metavar="COMMAND...", help="The program and its arguments.")
     ] = None,
     output: Annotated[
         str, typer.Option("-o", "--output", metavar="OUT", help="The .tk recording to write.")
