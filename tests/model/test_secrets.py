@@ -1,8 +1,10 @@
 """Secrets are masked before they are stored, and on output where a file holds them already."""
 
 import json
+import random
 import re
 import shlex
+import string
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +14,7 @@ import tracekit
 from tests.recordings import event, kernel, make
 from tests.support import call, rows
 from tracekit.model import secrets
+from tracekit.model.masking import mask_rows
 from tracekit.model.secrets import mask_command, mask_json, mask_text
 from tracekit.recorder.journal import Journal
 
@@ -59,6 +62,30 @@ def test_the_quick_search_finds_each_secret(line):
     for word in re.findall(r"(?:-\S+ )?\S*@@", line):
         piece = word.replace("@@", SECRET)
         assert re.search(secrets.HINT, piece, re.IGNORECASE) or mask_text(piece) == piece
+
+
+def test_the_quick_search_tells_no_digit_from_another():
+    assert not re.search(r"\d", re.sub(r"0-9|\{\d+,?\}", "", secrets.HINT))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_column_is_masked_as_each_of_its_texts_would_be(seed):
+    """Many differ only in digits, which decide whether they are secret. They outnumber the slots of alike.c."""
+    rng = random.Random(seed)
+    forms = ["ya#9." + "a" * 20, "wandb_v#_" + "a" * 30, "token=##", "token=######", "pw=#a", "#", "", "LLLL #"]
+
+    def text():
+        picks = {"#": "1239", "L": string.ascii_letters}
+        form = rng.choices(forms, [1] * 7 + [30])[0]
+        return " " * rng.randrange(3) * 9 + "".join(rng.choice(picks.get(each, each)) for each in form)
+
+    texts = pa.array([text() for _ in range(12_000)])
+    # These NULLs keep their bytes, and the chunks are slices.
+    valid = pa.array([rng.random() < 0.7 for _ in texts]).buffers()[1]
+    texts = pa.Array.from_buffers(pa.string(), len(texts), [valid, *texts.buffers()[1:]])
+    column = pa.chunked_array([texts[:0], texts[:500], texts[500:]])
+    wanted = [text and mask_text(text) for text in column.to_pylist()]
+    assert mask_rows("tracks", pa.table({"name": column}))["name"].to_pylist() == wanted != column.to_pylist()
 
 
 @pytest.mark.parametrize("line", PLAIN.strip().splitlines())

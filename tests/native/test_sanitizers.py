@@ -51,3 +51,7 @@ def test_damaged_sqlite_tables(tmp_path):
 def test_damaged_control_files(tmp_path):
     command = [built("fuzz_control", tmp_path), str(ROUNDS)]
     assert 0 < int(subprocess.check_output(command, env={"TRACEKIT_SPOOL": str(tmp_path)})) < ROUNDS
+
+
+def test_groups_of_texts_that_are_alike(tmp_path):
+    assert int(subprocess.check_output([built("fuzz_alike", tmp_path), str(ROUNDS)])) > 50 * ROUNDS

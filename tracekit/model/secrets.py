@@ -37,6 +37,8 @@ _SHAPES = (
     r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
 )
 # A quick search, in any letter case, for text that is worth masking. Arrow's RE2 runs it over whole columns.
+# It must not tell one digit from another, since only one is searched of the texts that differ in nothing else.
+_SHAPES_WITH_ANY_DIGITS = _SHAPES.replace("ya29", r"ya\d\d").replace("_v1_", r"_v\d_")
 _STRONG = r"(?:secret|passw|passphrase|passcode|credential|authorization)[\w.-]*"
 _KEYS = r"(?:api|access|private|auth|license|master|account|subscription)[_-]?key|(?-i:_KEY|_PASS)"
 _WEAK = r"(?:token|key|pass|pwd|pw|auth|pat|jwt|bearer|cookie|creds|sig|signature|code)(?:[_.-]\w+)?"
@@ -45,7 +47,7 @@ HINT = "|".join(
         rf"""(?:{_STRONG}|{_KEYS}|token|cookie|pwd|jwt|auth)[\\"']* *[=:]""",
         rf"{_WEAK}=[^=]",
         rf"""(?:^|[\s"'])-[\w.-]*(?:{_STRONG}|{_WEAK})\b""",
-        rf"://[^\s@]*@|\b(?:{_SHAPES})|bearer |private key-|hooks\.slack",
+        rf"://[^\s@]*@|\b(?:{_SHAPES_WITH_ANY_DIGITS})|bearer |private key-|hooks\.slack",
         r"\b(?:mysql|mariadb|sshpass|redis-cli|login|curl)|--(?:proxy-)?user\b",
     )
 )
