@@ -23,7 +23,7 @@ COLLECTOR_FLAGS = {
 }
 
 # A library's name, and its source files or their folders. SYSTEM stands for linux or windows.
-PORTABLE = {"scanner": ["scanner"], "rows": ["rows"], "sqlite": ["sqlite"], "alike": ["alike"]}
+PORTABLE = {"scanner": ["scanner"], "rows": ["rows"], "sqlite": ["sqlite"], "alike": ["alike"], "fit": ["fit"]}
 SYSTEM = ["system/SYSTEM.c", "system/SYSTEM"]
 SPOOL = ["spool", *SYSTEM]
 SITES = ["sites/SYSTEM.c", "sites/SYSTEM"]

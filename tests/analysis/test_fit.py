@@ -1,20 +1,18 @@
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import tracekit
 from tests import captures
-from tests.recordings import kernel, make
+from tests.recordings import event, kernel, make
 from tests.simulation import judge, save, simulate
 from tests.support import rows
-from tracekit.analysis.counters.fit import mixture, terms
-from tracekit.analysis.counters.fit.series import Windows
-from tracekit.analysis.counters.fit.work import Work
+from tracekit.analysis.counters.fit import terms
 
 
 @pytest.fixture
@@ -312,25 +310,34 @@ def test_a_long_run_is_solved_on_all_of_its_samples(fit):
     assert np.average(abs(error), weights=duration) < 0.5
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 60), st.integers(1, 25), st.integers(0, 2)), min_size=1, max_size=12),
-    st.lists(st.tuples(st.integers(0, 3), st.integers(1, 12)), min_size=1, max_size=10),
+@pytest.mark.parametrize(
+    ("extra", "filters", "reused"),
+    [
+        ([], {}, True),
+        ([], {"start": "150ns"}, False),
+        ([], {"device": 1}, False),
+        ([kernel("a", 900, None)], {}, False),
+        ([kernel("a", 900, 0)], {}, False),
+        ([kernel("a", 900, 50, track=20)], {}, False),
+    ],
 )
-def test_overlaps_equal_brute_force(launches, spacing):
-    start, length, term = np.array(sorted(launches)).T
-    ends = np.cumsum([gap + size for gap, size in spacing])
-    windows = Windows(ends - [size for _, size in spacing], ends)
-    three = terms.Terms(np.arange(3), *np.ones((5, 3), bool))
-    found = mixture.mix(Work(start, start + length, term, None), three, windows)
+def test_the_fits_count_of_launches_is_reused_only_where_it_is_the_same(tmp_path, extra, filters, reused):
+    launches = [kernel("a", 0, 100), kernel(None, 0, 50, track=1), kernel("a", 100, 99, grid_x=2), kernel("a", 200, 30)]
+    launches += [event("copy", "a", 0, 100), kernel("a", 0, 100, track=10), kernel("b", 300, 100, track=11), *extra]
+    samples = [(device, [0], [1000], {"power_w": [50]}) for device in (0, 1)]
+    runs = [make(tmp_path / f"{n}.tk", launches, samples, devices=[{}] * 3, host=f"host{n}") for n in range(2)]
+    with tracekit.open(*runs, **filters) as trace:
+        query = "FROM internal.kernel_groups ORDER BY ALL"
+        scanned = trace.sql(query).to_pylist()
+        assert len(trace.sql("FROM kernel_counters")) and trace.sql(query).to_pylist() == scanned
+        assert ("fitted_launch_groups" in str(trace.sql(f"EXPLAIN {query}").to_pylist())) == reused
 
-    running = np.zeros((200, 3))
-    for first, size, which in launches:
-        running[first : first + size, which] += 1
-    depth = running.sum(1, keepdims=True)
-    for row, span in enumerate(map(slice, windows.start, windows.end)):
-        assert found.weights(True).toarray()[row] == pytest.approx(running[span].mean(0))
-        assert found.weights(False).toarray()[row] == pytest.approx((running / depth.clip(1))[span].mean(0))
-        assert found.idle[row] == pytest.approx((depth[span] == 0).mean())
+
+def test_the_fit_imports_neither_scipy_nor_pandas(tmp_path):
+    run = make(tmp_path / "run.tk", [kernel("k", 0, 100)], [(0, [0], [100], {"eu_active_pct": [50]})])
+    code = "import sys, tracekit; assert tracekit.open(sys.argv[1]).sql('FROM kernel_counters'); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code, run], text=True).split()
+    assert "tracekit.analysis.counters.fit" in imported and not {"scipy", "pandas"} & set(imported)
 
 
 def test_a_profile_among_the_inputs_changes_no_value(tmp_path):

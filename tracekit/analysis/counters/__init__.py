@@ -9,6 +9,9 @@ from tracekit.analysis.engine.sql_text import literal, values
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.workers import Workers
 
+_ALL_FITTED = """
+    SELECT (SELECT sum(calls) FROM internal.fitted_launches) = count(*) FROM stored.events WHERE kind = 'kernel'"""
+
 
 def define(dataset: Dataset, workers: Workers | None) -> None:
     dataset.load("counters")
@@ -35,12 +38,16 @@ def _run_fit(dataset: Dataset, workers: Workers | None, done: set[str], needs: s
     due = {name for name, needed in tiers.items() if needed} - done
     if due and dataset.has("fit"):
         for name, rows in dataset.cached(("fit", sorted(due)), partial(_fit, dataset, workers, due)).items():
-            # Each tier of a device has the same cells.
+            # Each tier of a device has the same cells and launches.
+            if name == "fitted_launches" and done:
+                continue
             if name == "fitted_cells" and done:
                 dataset.rows(
                     f"DELETE FROM internal.{name} WHERE device IN {literal(rows['device'].unique().to_pylist())}"
                 )
             dataset.insert(f"internal.{name}", rows)
+        if not done and not dataset.filters.as_options() and dataset.rows(_ALL_FITTED)[0][0]:
+            dataset.rows("CREATE OR REPLACE VIEW internal.launch_groups AS FROM internal.fitted_launch_groups")
         done |= due
 
 
@@ -51,7 +58,7 @@ def _fit(dataset: Dataset, workers: Workers | None, tiers: set[str]) -> Tables:
 
 
 def _sampled_counters(dataset: Dataset) -> set[str]:
-    query = "SELECT DISTINCT counter FROM stored.samples WHERE device IS NOT NULL"
+    query = "SELECT DISTINCT counter FROM internal.sampled_counters"
     return {name for (name,) in dataset.rows(query)} if dataset.has("events") and dataset.has("samples") else set()
 
 

@@ -2,34 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from tracekit import progress
+from tracekit.analysis.counters.fit.arrays import as_arrow, as_numpy, as_table
 from tracekit.analysis.counters.fit.counters import Estimate, GridFit
-from tracekit.analysis.counters.fit.mixture import THREADS
-from tracekit.analysis.counters.fit.series import load_grids
+from tracekit.analysis.counters.fit.series import Grid, loading_grids
 from tracekit.analysis.counters.fit.states import reconcile
 from tracekit.analysis.counters.fit.terms import MOST_TERMS, make_terms
-from tracekit.analysis.counters.fit.work import Work, load_work
+from tracekit.analysis.counters.fit.work import Work, load_work, tracks_of
 from tracekit.analysis.counters.main_counters import ACTIVE, IDLE, LEADING, MAIN_COUNTERS, STALL, tier
 from tracekit.analysis.engine.cache import Tables
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.analysis.work import define as define_work
 from tracekit.errors import TracekitError, UnsharedError
-from tracekit.model.part import Diagnostic, Part, Severity
+from tracekit.model.part import Part, Severity
 from tracekit.model.quantities import format_duration
 from tracekit.model.schema import ID_BITS
 from tracekit.workers import Workers
 
 _COUNTERS = """
     SELECT s.device, s.counter, coalesce(c.kind, 'level')
-    FROM (SELECT DISTINCT n.device, counter FROM stored.samples s JOIN internal.device_numbers n ON n.id = s.device) s
+    FROM (
+        SELECT DISTINCT n.device, counter
+        FROM internal.sampled_counters s JOIN internal.device_numbers n ON n.id = s.device
+    ) s
     LEFT JOIN internal.counter_kinds c ON c.name = s.counter
     -- Launches that an input lacks would have their counts given to the others.
     WHERE c.kind IS DISTINCT FROM 'ratio' AND s.device NOT IN (FROM internal.partial_devices)
@@ -50,11 +52,8 @@ class _Job:
     ids: list[int]
 
 
-@dataclass
-class _Result:
-    cells: list[pa.Table] = field(default_factory=list)
-    estimates: list[pa.Table] = field(default_factory=list)
-    notes: list[Diagnostic] = field(default_factory=list)
+# The rows for each table that the fit fills.
+_Result = dict[str, list[pa.Table]]
 
 
 def fit(dataset: Dataset, workers: Workers | None, tiers: set[str]) -> Tables:
@@ -71,10 +70,15 @@ def fit(dataset: Dataset, workers: Workers | None, tiers: set[str]) -> Tables:
         if isinstance(outcome, Exception):
             message = f"device {job.device}: its fit failed: {type(outcome).__name__}: {outcome}"
             raise TracekitError(message, f"open {job.parts[0].info.input} alone to see more") from outcome
-        for name, tables in (("fitted_cells", outcome.cells), ("fitted_terms", outcome.estimates)):
-            found[name] += [rows.append_column("device", pa.repeat(job.device, len(rows))) for rows in tables]
-        found["added_diagnostics"] += [pa.Table.from_pylist([vars(note)]) for note in outcome.notes]
+        for name, tables in outcome.items():
+            found[name] += [_with_tracks(rows, dataset, job) if name == "fitted_launches" else rows for rows in tables]
     return {name: pa.concat_tables(tables, promote_options="default") for name, tables in found.items() if tables}
+
+
+def _with_tracks(launches: pa.Table, dataset: Dataset, job: _Job) -> pa.Table:
+    """A worker has other ids for the tracks, but in the same order."""
+    tracks = np.array(tracks_of(dataset, job.device))[as_numpy(launches["track_place"])]
+    return launches.drop_columns("track_place").append_column("track", as_arrow(tracks))
 
 
 def _jobs(dataset: Dataset, tiers: set[str]) -> Iterator[_Job]:
@@ -109,33 +113,49 @@ def _fit_apart(job: _Job) -> _Result:
 
 
 def _fit_device(dataset: Dataset, job: _Job) -> _Result:
+    # The main counters come first in any case, so that the grids and their clocks are always the same.
+    names = [name for name in MAIN_COUNTERS if name in job.kinds] + sorted(job.wanted.difference(MAIN_COUNTERS))
     with progress.task("Fitting counters", len(job.wanted)) as advance:
-        work = load_work(dataset, job.device)
-        return _DeviceFit(dataset, job.device, work, job.kinds).run(job.wanted, advance) if work else _Result()
+        with loading_grids(dataset, job.device, names) as grids:
+            work = load_work(dataset, job.device)
+        if work is None:
+            return {}
+        result = _DeviceFit(job.device, work, job.kinds).run(grids.result(), job.wanted, advance)
+    return result | {"fitted_launches": [_kernel_launches(work, tracks_of(dataset, job.device))]}
+
+
+def _kernel_launches(work: Work, tracks: list[int]) -> pa.Table:
+    groups = work.groups[work.groups["kernel"] == 1]
+    # Groups are in the order in which they were met, so the examples tend to lie in the first few row groups.
+    _, first, same = np.unique(groups[["name_key", "shape_key"]], return_index=True, return_inverse=True)
+    return as_table(
+        **{name: groups[name] for name in ("name_key", "shape_key", "step", "calls", "total_ns")},
+        track_place=np.searchsorted(tracks, groups["track"]),
+        example_ns=groups["first_start_ns"][first][same],
+    )
 
 
 class _DeviceFit:
-    def __init__(self, dataset: Dataset, device: int, work: Work, kinds: Mapping[str, str]) -> None:
-        self._dataset, self._device, self._work, self._kinds = dataset, device, work, kinds
+    def __init__(self, device: int, work: Work, kinds: Mapping[str, str]) -> None:
+        self._device, self._work, self._kinds = device, work, kinds
         self._terms = make_terms(work)
-        self._notes: list[Diagnostic] = []
+        self._notes: list[pa.Table] = []
 
-    def run(self, wanted: set[str], advance: progress.Advance) -> _Result:
-        # The main counters come first in any case, so that the grids and their clocks are always the same.
-        names = [name for name in MAIN_COUNTERS if name in self._kinds] + sorted(wanted.difference(MAIN_COUNTERS))
+    def run(self, grids: list[Grid], wanted: set[str], advance: progress.Advance) -> _Result:
         estimates: dict[str, Estimate] = {}
-        for grid in load_grids(self._dataset, self._device, names):
+        for grid in grids:
             chosen = [name for name in grid.values if name in wanted]
             fitted = GridFit(self._work, self._terms, grid, self._kinds)
             if not chosen or not self._check_clock(fitted, chosen[0]) or not self._check_overlap(fitted, chosen[0]):
                 continue
-            for name, estimate in _estimates(fitted, chosen):
+            for name, estimate in fitted.estimates(chosen):
                 estimates[name] = estimate
                 advance(1)
             self._diagnose(fitted, {name: estimates[name] for name in chosen})
         if {ACTIVE, STALL, IDLE} <= estimates.keys():
             estimates[ACTIVE], estimates[IDLE] = reconcile(estimates[ACTIVE], estimates[STALL], estimates[IDLE])
-        return _Result([self._cells()], [self._rows(*item) for item in estimates.items()], self._notes)
+        terms = [self._rows(*item) for item in estimates.items()]
+        return {"fitted_cells": [self._cells()], "fitted_terms": terms, "added_diagnostics": self._notes}
 
     def _check_clock(self, fitted: GridFit, counter: str) -> bool:
         offset, rival = fitted.alignment.offset_ns, fitted.alignment.rival_ns
@@ -177,37 +197,27 @@ class _DeviceFit:
             self._note("info", "pooled_shapes", message)
 
     def _note(self, severity: Severity, code: str, message: str) -> None:
-        self._notes.append(Diagnostic(None, severity, code, 1, f"device {self._device}: {message}"))
+        self._notes.append(as_table(severity=severity, code=code, count=1, message=f"device {self._device}: {message}"))
 
     def _cells(self) -> pa.Table:
         cells, time = self._work.cells.keys, self._work.cells.total_ns
         name = np.unique(cells["name_key"], return_inverse=True)[1]
-        columns = {key: cells[key].copy() for key in ("name_key", "shape_key", "step")}
-        columns |= {"term": self._terms.of_cell, "name_share": time / np.bincount(name, time)[name]}
-        return pa.table(columns)
+        return as_table(
+            **{key: cells[key] for key in ("name_key", "shape_key", "step")},
+            device=self._device,
+            term=self._terms.of_cell,
+            name_share=time / np.bincount(name, time)[name],
+        )
 
     def _rows(self, counter: str, estimate: Estimate) -> pa.Table:
-        count = len(self._terms)
         columns = {
-            "term": np.arange(count),
-            "counter": [counter] * count,
-            "span": pa.array([estimate.span] * count, pa.float64()),
+            name: np.where(np.isnan(estimate.value), np.nan, values)
+            for name in ("value", "measured", "error", "name_error")
+            if (values := getattr(estimate, name)) is not None
         }
-        for name in ("value", "measured", "error", "name_error"):
-            if (values := getattr(estimate, name)) is not None:
-                columns[name] = pa.array(values, pa.float64(), mask=np.isnan(estimate.value))
-        return pa.table(columns)
+        span = np.nan if estimate.span is None else float(estimate.span)
+        return as_table(device=self._device, term=np.arange(len(self._terms)), counter=counter, span=span, **columns)
 
 
 def _ahead(offset_ns: int) -> str:
     return f"{format_duration(abs(offset_ns))} {'ahead of' if offset_ns > 0 else 'behind'}"
-
-
-def _estimates(fitted: GridFit, names: list[str]) -> Iterator[tuple[str, Estimate]]:
-    """Stall waits for active, which bounds it."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        started = {name: pool.submit(fitted.estimate, name) for name in names if name != STALL or ACTIVE not in names}
-        if STALL in names and STALL not in started:
-            started[STALL] = pool.submit(fitted.estimate, STALL, started[ACTIVE].result())
-        for name in names:
-            yield name, started[name].result()

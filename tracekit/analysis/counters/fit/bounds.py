@@ -1,7 +1,8 @@
 """Keeps values within their bounds by expectation propagation: each bound acts as a Gaussian observation."""
 
+import math
+
 import numpy as np
-from scipy.special import log_ndtr
 
 from tracekit.analysis.counters.fit.arrays import Floats
 
@@ -36,9 +37,13 @@ def _truncated(mean: Floats, deviation: Floats, high: Floats) -> tuple[Floats, F
     mean = np.where(mirrored, high - mean, mean)
     low_edge = -mean / deviation
     high_edge = low_edge + (high / deviation).clip(0.05, 1e3 + abs(low_edge))
-    log_mass = log_ndtr(-low_edge) + np.log(-np.expm1(log_ndtr(-high_edge) - log_ndtr(-low_edge)))
-    at_low, at_high = (np.exp(-(edge**2) / 2 - log_mass) / np.sqrt(2 * np.pi) for edge in (low_edge, high_edge))
+    mass = _share_above(low_edge) - _share_above(high_edge)
+    at_low, at_high = (np.exp(-(edge**2) / 2) / np.sqrt(2 * np.pi) / mass for edge in (low_edge, high_edge))
     shift = at_low - at_high
     variance = (1 + low_edge * at_low - high_edge * at_high - shift**2).clip(1e-4, 1) * deviation**2
     held = mean + shift * deviation
     return np.where(mirrored, high - held, held), variance
+
+
+def _share_above(deviations: Floats) -> Floats:
+    return np.array([math.erfc(one / math.sqrt(2)) / 2 for one in deviations.tolist()])

@@ -1,6 +1,6 @@
 """Fits each counter of a grid by its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,11 +9,14 @@ import pyarrow as pa
 
 from tracekit.analysis.counters.fit.arrays import Floats
 from tracekit.analysis.counters.fit.clock import Alignment, align
-from tracekit.analysis.counters.fit.design import Design, make_design, prior_precision
+from tracekit.analysis.counters.fit.design import Design
+from tracekit.analysis.counters.fit.matrices import inverse
 from tracekit.analysis.counters.fit.mixture import mix
+from tracekit.analysis.counters.fit.residuals import LANES
 from tracekit.analysis.counters.fit.series import Grid
 from tracekit.analysis.counters.fit.solver import Question, Solution, solve
 from tracekit.analysis.counters.fit.terms import POOL_SPREAD, Terms
+from tracekit.analysis.counters.fit.threads import in_threads
 from tracekit.analysis.counters.fit.work import Work
 from tracekit.analysis.counters.main_counters import ACTIVE, IDLE, LEADING, STALL
 
@@ -45,6 +48,16 @@ class Estimate:
     unexplained: float | None = None
 
 
+@dataclass(frozen=True)
+class _Mixed:
+    """A counter that needs the solver. Its samples are raised by `lift`, and divided by `span`."""
+
+    question: Question
+    measured: Floats
+    span: float
+    lift: float
+
+
 class GridFit:
     def __init__(self, work: Work, terms: Terms, grid: Grid, kinds: Mapping[str, str]) -> None:
         self._work, self._terms, self.grid, self._kinds = work, terms, grid, kinds
@@ -67,17 +80,45 @@ class GridFit:
         # Reading the samples left memory with Arrow that the matrices can use.
         pa.default_memory_pool().release_unused()
         mixture = mix(self._work, self._terms, self.grid.windows.shifted(self.alignment.offset_ns))
-        design = make_design(mixture, self.alignment.additive)
+        design = Design(mixture, self._length, self.alignment.additive)
         # Threads share these, so they are made now.
-        design.selection[0].gram(design.selection[2])
+        design.selection.matrix.gram(design.selection.counts)
         return design
 
     @cached_property
     def sampled_ns(self) -> Floats:
         return np.asarray(self._length @ self.design.mixture.running)
 
-    def estimate(self, name: str, rival: Estimate | None = None) -> Estimate:
-        """`rival` is a share of the same time, which leaves this one less."""
+    def estimates(self, names: list[str]) -> Iterator[tuple[str, Estimate]]:
+        """In groups, which share the passes over all windows. Stall waits for active, which bounds it."""
+        waiting = sorted(names, key=lambda name: (name == STALL, name != ACTIVE))
+        active = None
+        while waiting:
+            group = [name for name in waiting[:LANES] if name != STALL or ACTIVE not in waiting]
+            waiting = waiting[len(group) :]
+            found = self._estimate_group(group, active)
+            active = found.get(ACTIVE, active)
+            yield from found.items()
+
+    def _estimate_group(self, names: list[str], active: Estimate | None) -> dict[str, Estimate]:
+        posed = in_threads(lambda name: self._pose(name, active if name == STALL else None), names)
+        found = {name: one for name, one in zip(names, posed, strict=True) if isinstance(one, Estimate)}
+        mixed = {name: one for name, one in zip(names, posed, strict=True) if isinstance(one, _Mixed)}
+        solutions = self._solve(mixed)
+        with_neighbour = {
+            name: replace(mixed[name], question=replace(mixed[name].question, idle=solution.in_pauses))
+            for name, solution in solutions.items()
+            if self._only_short_pauses and _shows_neighbour(solution)
+        }
+        mixed, solutions = mixed | with_neighbour, solutions | self._solve(with_neighbour)
+        estimates = in_threads(lambda name: self._estimate(name, mixed[name], solutions[name]), list(mixed))
+        return found | dict(zip(mixed, estimates, strict=True))
+
+    def _solve(self, mixed: Mapping[str, _Mixed]) -> dict[str, Solution]:
+        return dict(zip(mixed, solve(self.design, [one.question for one in mixed.values()]), strict=True))
+
+    def _pose(self, name: str, rival: Estimate | None) -> Estimate | _Mixed:
+        """The estimate, if it needs no solver. `rival` is a share of the same time, which leaves this one less."""
         rate = self._rate(name)
         known = np.isfinite(rate)
         mixture = self.design.mixture
@@ -89,7 +130,7 @@ class GridFit:
             total = np.where(known, rate * self._length, 0) @ mixture.running
             return Estimate(np.divide(total, sampled, where=sampled > 0, out=np.full(len(total), np.nan)), measured)
 
-        if name not in (ACTIVE, STALL, IDLE) and not rate[known].any():
+        if name not in (ACTIVE, STALL, IDLE) and not rate.any(where=known):
             nothing = np.where(sampled > 0, 0, np.nan)
             return Estimate(nothing, measured, nothing, nothing, span=1, unexplained=0)
 
@@ -104,16 +145,15 @@ class GridFit:
         # A counter that goes below 0 is lifted by its range while work runs, which makes it one that does not.
         lift = span if np.nanmin(rate) < 0 else 0
         if lift:
-            rate, span = rate + lift * self.design.terms.sum(1), 2 * span
+            rate, span = rate + lift * (self.design.terms @ np.ones(len(sampled))), 2 * span
         presence = self._presence if known.all() else known @ mixture.running
         background = self._background(rate) / span
         question = Question(rate / span, high / span, high_deviation, background, self._precision, presence)
-        solution = solve(self.design, question)
-        if self._only_short_pauses and _shows_neighbour(solution):
-            question = replace(question, idle=solution.in_pauses)
-            solution = solve(self.design, question)
+        return _Mixed(question, measured, span, lift)
 
-        value = np.where(self._terms.name < 0, np.nan, solution.values * span - lift)
+    def _estimate(self, name: str, mixed: _Mixed, solution: Solution) -> Estimate:
+        question, measured, span = mixed.question, mixed.measured, mixed.span
+        value = np.where(self._terms.name < 0, np.nan, solution.values * span - mixed.lift)
         # What whole samples measured is certain.
         covariance = (solution.covariance + np.diag(self._bias(solution.values))) * np.outer(1 - measured, 1 - measured)
         # What ran on an idle device may have run beside every kernel, but not in full if some kernel reads less.
@@ -127,11 +167,12 @@ class GridFit:
         return Estimate(value, measured, error, name_error, span, unexplained)
 
     def _unexplained(self, solution: Solution, beside: float, samples: Floats) -> float:
-        mixture, length = self.design.mixture, self._length * np.isfinite(samples).astype(float)
+        known = np.isfinite(samples)
+        length, samples = (self._length, samples) if known.all() else (self._length * known, np.nan_to_num(samples))
         in_pauses = solution.in_pauses if solution.in_pauses > _Z95 * solution.pause_deviation else 0
-        foreign = solution.disturbance @ length[solution.disturbed] + in_pauses * (mixture.paused @ length)
-        foreign += beside * (length.sum() - mixture.paused @ length)
-        return float(np.clip(foreign / (np.nan_to_num(samples) @ length + 1e-300), 0, 1))
+        paused = self.design.mixture.paused @ length
+        foreign = solution.disturbance + in_pauses * paused + beside * (length.sum() - paused)
+        return float(np.clip(foreign / (samples @ length + 1e-300), 0, 1))
 
     def _bias(self, values: Floats) -> Floats:
         """The variance that misplaced edges add. They matter as much as the neighbours differ."""
@@ -169,7 +210,7 @@ class GridFit:
 
     @cached_property
     def _precision(self) -> Floats:
-        return prior_precision(self._terms)
+        return inverse(self._terms.covariance())
 
 
 def _least_kernel(solution: Solution) -> float:
@@ -182,15 +223,16 @@ def _shows_neighbour(solution: Solution) -> bool:
 
 
 def _highest(rate: Floats) -> float:
-    return float(np.nanmax(abs(rate))) or 1e-12
+    return float(max(np.nanmax(rate), -np.nanmin(rate))) or 1e-12
 
 
 def _span(rate: Floats, idle: Floats) -> float:
     """A range in which the terms' values probably lie. Windows average, so it is wider than the samples' own."""
-    some = np.flatnonzero((idle < 1) & np.isfinite(rate))
-    if not len(some):
+    usable = (idle < 1) & np.isfinite(rate)
+    if not usable.any():
         return _highest(rate)
+    some = np.flatnonzero(usable)
     some = some[:: len(some) // 50_000 + 1]
     busy = 1 - idle[some]
     usual_most = np.quantile(abs(rate[some]) / busy, 0.99, weights=busy, method="inverted_cdf")
-    return max(2 * float(usual_most), _highest(rate[idle < 1]))
+    return max(2 * float(usual_most), _highest(rate if usable.all() else rate[usable]))

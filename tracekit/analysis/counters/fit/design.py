@@ -3,87 +3,71 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
-from scipy.sparse import csr_array, hstack
 
 from tracekit.analysis.counters.fit.arrays import Floats, Ints
+from tracekit.analysis.counters.fit.matrices import Sparse, side_by_side
 from tracekit.analysis.counters.fit.mixture import Mixture
-from tracekit.analysis.counters.fit.terms import Terms
 
 # The noise model and the error bars come from a selection of a long run's windows: this many, and so many per term.
 _SELECTED_WINDOWS = 8000
 _SELECTED_PER_TERM = 200
 _MOST_EXCESS_COLUMNS = 500
-_DENSE_FROM = 0.03
 
 
 class Design:
     """The columns are the terms, then pauses, then each concurrent term's excess while others run beside it."""
 
-    def __init__(self, mixture: Mixture, additive: bool, concurrent: Ints) -> None:
-        self.mixture, self.additive, self.concurrent = mixture, additive, concurrent
+    def __init__(self, mixture: Mixture, length: Floats, additive: bool) -> None:
+        self.mixture, self.length = mixture, length
         self.terms = mixture.weights(additive)
-        self.excess = mixture.divided[:, concurrent]
-        self.idle_column: int = self.terms.shape[1]
-        self.launch_noise, self.cut_noise = _squared(mixture.running), _squared(mixture.cut)
-        self.shared: Floats = mixture.divided @ np.ones(self.idle_column)
+        self.idle_column = self.terms.width
+        self.concurrent: Ints = np.arange(0)
+        if mixture.divided is not None:
+            shared = np.ones(len(self)) @ self.terms.with_values(mixture.divided)
+            most = np.argsort(-shared, kind="stable")[:_MOST_EXCESS_COLUMNS]
+            self.concurrent = np.sort(most[shared[most] > 0])
 
     def __len__(self) -> int:
-        return len(self.shared)
-
-    def predict(self, values: Floats) -> Floats:
-        terms, idle, excess = np.split(values, [self.idle_column, self.idle_column + 1])
-        result: Floats = self.terms @ terms + self.mixture.paused * idle
-        return result + self.excess @ excess if len(excess) else result
-
-    def project(self, per_window: Floats) -> Floats:
-        """The transpose of `predict`."""
-        return np.concatenate([per_window @ self.terms, [per_window @ self.mixture.paused], per_window @ self.excess])
-
-    def gram(self, weights: Floats) -> Floats:
-        if isinstance(self._matrix, np.ndarray):
-            scaled = self._matrix * np.sqrt(weights)[:, None]
-            return np.asarray(scaled.T @ scaled)
-        return np.asarray((self._matrix.T @ self._matrix.multiply(weights[:, None]).tocsr()).toarray())
+        return len(self.terms)
 
     @cached_property
-    def _matrix(self) -> "csr_array | Floats":
-        matrix = hstack([self.terms, csr_array(self.mixture.paused[:, None]), self.excess], format="csr")
-        matrix.sum_duplicates()
-        return matrix.toarray() if matrix.nnz > _DENSE_FROM * matrix.shape[0] * matrix.shape[1] else matrix
-
-    @cached_property
-    def selection(self) -> tuple["Design", Ints, Floats]:
-        """Some windows, with all of a rare term's: their design, their rows, and how many each stands for."""
+    def selection(self) -> "Selection":
+        """Some windows, with all of a rare term's."""
         if len(self) <= 2 * _SELECTED_WINDOWS:
-            return self, np.arange(len(self)), np.ones(len(self))
+            return Selection(self, np.arange(len(self)), np.ones(len(self)))
         running = self.mixture.running
         chance = np.full(len(self), _SELECTED_WINDOWS / len(self))
         pieces = np.zeros(self.idle_column)
-        np.add.at(pieces, running.indices, 1.0)
+        np.add.at(pieces, running.columns, 1.0)
         wanted = _SELECTED_PER_TERM / pieces.clip(min=1)
-        rare = np.flatnonzero((wanted > chance[0])[running.indices])
-        np.maximum.at(chance, running.indptr.searchsorted(rare, "right") - 1, wanted[running.indices[rare]].clip(max=1))
+        if (wanted > chance[0]).any():
+            rare = np.flatnonzero((wanted > chance[0])[running.columns])
+            window = running.starts.searchsorted(rare, "right") - 1
+            np.maximum.at(chance, window, wanted[running.columns[rare]].clip(max=1))
         rows = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chance)
-        return Design(self.mixture[rows], self.additive, self.concurrent), rows, 1 / chance[rows]
+        return Selection(self, rows, 1 / chance[rows])
 
 
-def make_design(mixture: Mixture, additive: bool) -> Design:
-    shared = np.ones(len(mixture.idle)) @ mixture.divided
-    most = np.argsort(-shared, kind="stable")[:_MOST_EXCESS_COLUMNS]
-    return Design(mixture, additive, np.sort(most[shared[most] > 0]))
+class Selection:
+    """The design's matrices for some of its `rows`, each of which stands for `counts` windows."""
 
+    def __init__(self, design: Design, rows: Ints, counts: Floats) -> None:
+        self.rows, self.counts = rows, counts
+        mixture, running, count = design.mixture, design.mixture.running, len(rows)
+        paused = Sparse(np.arange(count + 1), np.zeros(count, np.uint16), mixture.paused[rows].astype(np.float32), 1)
+        blocks = [design.terms.merged(rows), paused]
+        # The time that kernels divided among them.
+        self.shared: Floats = np.zeros(count)
+        if mixture.divided is not None:
+            divided = running.with_values(mixture.divided).merged(rows)
+            self.shared = divided @ np.ones(divided.width)
+            has_excess = np.isin(divided.columns, design.concurrent)
+            columns = (design.concurrent.searchsorted(divided.columns) * has_excess).astype(np.uint16)
+            blocks.append(Sparse(divided.starts, columns, divided.values * has_excess, len(design.concurrent)))
+        self.matrix = side_by_side(blocks)
+        # Each launch varies on its own, so its piece is squared before a term's are added up.
+        self.launch_noise = running.merged(rows, squared=True)
+        self.cut_noise = running.with_values(mixture.cut).merged(rows, squared=True)
 
-def prior_precision(terms: Terms) -> Floats:
-    return inverse(terms.covariance())
-
-
-def inverse(symmetric: Floats) -> Floats:
-    """The inverse of a positive definite matrix."""
-    factor, _ = linalg.lapack.dpotri(linalg.cholesky(symmetric, check_finite=False), overwrite_c=True)
-    return np.asarray(factor + np.triu(factor, 1).T)
-
-
-def _squared(matrix: csr_array) -> csr_array:
-    # `power` would first add up the pieces of a term, and each launch varies on its own. Variances need few digits.
-    return csr_array((np.square(matrix.data, dtype=np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
+    def __len__(self) -> int:
+        return len(self.rows)

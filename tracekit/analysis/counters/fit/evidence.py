@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracekit.analysis.counters.fit.arrays import Floats
+from tracekit.analysis.counters.fit.arrays import Flags, Floats
 from tracekit.analysis.counters.fit.mixture import Mixture, mix
 from tracekit.analysis.counters.fit.series import Windows
 from tracekit.analysis.counters.fit.terms import make_terms
@@ -16,21 +16,19 @@ _IDLE_NOISE = 0.1
 
 def support(work: Work, windows: Windows, signals: Floats, offset_ns: int, additive: bool) -> float:
     """By how much the log likelihood of the samples is higher with the offset than with none."""
-    terms, known = make_terms(work), np.isfinite(signals).all(1)
+    terms, known = make_terms(work), np.asarray(np.isfinite(signals).all(1))
     prior = terms.covariance()
     with_offset, without = (
-        _log_likelihood(
-            mix(work, terms, windows.shifted(offset))[np.flatnonzero(known)], prior, signals[known], additive
-        )
+        _log_likelihood(mix(work, terms, windows.shifted(offset)), known, prior, signals[known], additive)
         for offset in (offset_ns, 0)
     )
     return with_offset - without
 
 
-def _log_likelihood(mixture: Mixture, prior: Floats, signals: Floats, additive: bool) -> float:
+def _log_likelihood(mixture: Mixture, known: Flags, prior: Floats, signals: Floats, additive: bool) -> float:
     """Over all values that the terms may have, at each counter's likeliest scale and noise."""
-    weights = mixture.weights(additive)
-    deviation = np.sqrt(1 - mixture.idle + _IDLE_NOISE)
+    weights = mixture.weights(additive).toarray()[known]
+    deviation = np.sqrt(1 - mixture.idle[known] + _IDLE_NOISE)
     covariance = weights @ (weights @ prior).T / np.outer(deviation, deviation)
     variances, axes = np.linalg.eigh(covariance)
     variances = variances.clip(min=0) + _NOISE_LEVELS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tracekit.analysis.counters.fit.arrays import Floats
-from tracekit.analysis.counters.fit.design import Design
+from tracekit.analysis.counters.fit.design import Selection
 
 # The tails of the residuals are Student's, with these degrees of freedom.
 TAILS = 4
@@ -19,27 +19,27 @@ _STEPS = 6
 
 @dataclass
 class Noise:
-    """A window's variance has four sources: the sampler, each launch, each cut launch, and concurrency."""
+    """A window's variance has four sources: the sampler, each launch, each cut launch, and concurrency.
+
+    It is learnt from a selection of windows, and native/fit/residuals.c applies it to all.
+    """
 
     of_term: Floats
     sources: Floats = field(default_factory=lambda: _ASSUMED)
 
-    def variance(self, design: Design) -> Floats:
+    def variance(self, selection: Selection) -> Floats:
         sampler, launch, cut, concurrency = self.sources
-        variance: Floats = design.launch_noise @ (launch * self.of_term).astype(np.float32)
-        variance += design.cut_noise @ (cut * self.of_term).astype(np.float32)
-        variance += sampler + concurrency * design.shared**2 if len(design.concurrent) else sampler
-        return variance
+        own = launch * (selection.launch_noise @ self.of_term) + cut * (selection.cut_noise @ self.of_term)
+        return np.asarray(sampler + own + concurrency * selection.shared**2)
 
-    def own_part(self, design: Design, per_window: Floats) -> Floats:
+    def own_part(self, selection: Selection, per_window: Floats) -> Floats:
         """For each term, the sum of `per_window` weighted by the variance that the term adds to the window."""
-        per_window = per_window.astype(np.float32)
-        launches, cuts = per_window @ design.launch_noise, per_window @ design.cut_noise
+        launches, cuts = per_window @ selection.launch_noise, per_window @ selection.cut_noise
         return np.asarray(self.of_term * (self.sources[1] * launches + self.sources[2] * cuts))
 
-    def learn(self, design: Design, squares: Floats, counts: Floats) -> None:
+    def learn(self, selection: Selection, squares: Floats, counts: Floats) -> None:
         """Move toward the variances that best explain the squared residuals, each of which counts `counts` times."""
-        exposure = self._exposure(design)
+        exposure = self._exposure(selection)
         for _ in range(_STEPS):
             seen, expected = (
                 self.sources * (exposure @ each) for each in _evidence(self.sources @ exposure, squares, counts)
@@ -48,13 +48,13 @@ class Noise:
             learnt = (self.sources * seen + assumed) / (expected + 1)
             self.sources = np.asarray(np.maximum(learnt, _LEAST_VARIANCE))
         own_seen, own_expected = (
-            self.own_part(design, each) for each in _evidence(self.sources @ exposure, squares, counts)
+            self.own_part(selection, each) for each in _evidence(self.sources @ exposure, squares, counts)
         )
         self.of_term = (self.of_term * own_seen + _EVIDENCE_FOR_TERM) / (own_expected + _EVIDENCE_FOR_TERM)
 
-    def _exposure(self, design: Design) -> Floats:
-        launches, cuts = design.launch_noise @ self.of_term, design.cut_noise @ self.of_term
-        return np.stack([np.ones(len(design)), launches, cuts, design.shared**2])
+    def _exposure(self, selection: Selection) -> Floats:
+        launches, cuts = selection.launch_noise @ self.of_term, selection.cut_noise @ self.of_term
+        return np.stack([np.ones(len(selection)), launches, cuts, selection.shared**2])
 
 
 def _evidence(variance: Floats, squares: Floats, counts: Floats) -> tuple[Floats, Floats]:

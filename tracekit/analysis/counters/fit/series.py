@@ -1,11 +1,14 @@
 """A device's samples, with the counters that share their windows kept together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import duckdb
 import numpy as np
 
-from tracekit.analysis.counters.fit.arrays import Floats, Ints
+from tracekit.analysis.counters.fit.arrays import Floats, Ints, as_numpy
 from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.selection.dataset import Dataset
 
@@ -42,17 +45,30 @@ class Grid:
     values: dict[str, Floats] = field(default_factory=dict)
 
 
-def load_grids(dataset: Dataset, device: int, counters: Iterable[str]) -> list[Grid]:
-    grids: list[Grid] = []
+@contextmanager
+def loading_grids(dataset: Dataset, device: int, counters: Iterable[str]) -> Iterator[Future[list[Grid]]]:
+    """The samples are read on a thread and a connection of their own, while the caller reads the launches."""
     # A list of ids keeps the rows in their stored order, which a join would not.
-    ids = literal(
-        [id for (id,) in dataset.sql(f"SELECT id FROM internal.device_numbers WHERE device = {device}").fetchall()]
-    )
-    for counter in counters:
-        columns = dataset.sql(_QUERY.format(counter=literal(counter), ids=ids)).to_arrow_table().columns
-        windows, values = _in_order(*(column.to_numpy() for column in columns))
-        if not len(windows):
+    ids = literal([id for (id,) in dataset.rows(f"SELECT id FROM internal.device_numbers WHERE device = {device}")])
+    queries = {counter: _QUERY.format(counter=literal(counter), ids=ids) for counter in counters}
+    dataset.prepare(_QUERY)
+    with dataset.connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+        yield pool.submit(_load_grids, cursor.execute("SET enable_progress_bar = false"), queries)
+
+
+def _load_grids(cursor: duckdb.DuckDBPyConnection, queries: dict[str, str]) -> list[Grid]:
+    grids: list[Grid] = []
+    stored_times, in_order = None, False
+    for counter, query in queries.items():
+        rows = cursor.sql(query).to_arrow_table()
+        if not len(rows):
             continue
+        times, values = rows.drop_columns("value"), as_numpy(rows["value"])
+        # Most counters have the windows of the one before, which then need no copy and no check.
+        if not (in_order and times.equals(stored_times)):
+            windows, stored_times = Windows(*map(as_numpy, times.columns)), times
+            if not (in_order := _rise(windows)):
+                windows, values = _sorted(windows, values)
         for number, grid in enumerate(grids):
             if (joined := _joined(grid, Grid(windows, {counter: values}))) is not None:
                 grids[number] = joined
@@ -62,10 +78,13 @@ def load_grids(dataset: Dataset, device: int, counters: Iterable[str]) -> list[G
     return grids
 
 
-def _in_order(start: Ints, end: Ints, values: Floats) -> tuple[Windows, Floats]:
+def _rise(windows: Windows) -> bool:
+    return bool((windows.start[1:] > windows.start[:-1]).all() and (windows.end[1:] > windows.end[:-1]).all())
+
+
+def _sorted(windows: Windows, values: Floats) -> tuple[Windows, Floats]:
     """Sort the samples, and leave out those within another, as when two ranks sample one device."""
-    if (start[1:] > start[:-1]).all() and (end[1:] > end[:-1]).all():
-        return Windows(start, end), values
+    start, end = windows.start, windows.end
     order = np.lexsort((values, -end, start))
     order = order[np.r_[True, end[order][1:] > np.maximum.accumulate(end[order])[:-1]]]
     return Windows(start[order], end[order]), values[order]
@@ -87,4 +106,4 @@ def _joined(one: Grid, other: Grid) -> Grid | None:
 
 
 def _same(one: Windows, other: Windows) -> bool:
-    return np.array_equal(one.start, other.start) and np.array_equal(one.end, other.end)
+    return one is other or (np.array_equal(one.start, other.start) and np.array_equal(one.end, other.end))

@@ -1,14 +1,18 @@
-"""Recovers the terms' values of one counter from its samples. Values are shares of the counter's range."""
+"""Recovers the terms' values of counters from their samples. Values are shares of a counter's range."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from tracekit.analysis.counters.fit.arrays import Floats, Ints
+from tracekit.analysis.counters.fit.arrays import Floats
 from tracekit.analysis.counters.fit.bounds import Bounds
-from tracekit.analysis.counters.fit.design import Design, inverse
+from tracekit.analysis.counters.fit.design import Design
+from tracekit.analysis.counters.fit.matrices import conjugate_gradients, inverse
 from tracekit.analysis.counters.fit.noise import Noise, efficiency, trust
+from tracekit.analysis.counters.fit.residuals import Residuals
+from tracekit.analysis.counters.fit.threads import in_threads
 
 _MOST_ROUNDS = 20
 # Rounds end when the values move by less than this many standard deviations, in the mean square.
@@ -16,19 +20,16 @@ _SETTLED = 0.05
 _PRIOR_MEAN = 0.4
 _IDLE_DEVIATION = 0.1
 _EXCESS_DEVIATION = 0.15
-# A window counts as disturbed from this many squared standard deviations on.
-_DISTURBED = 16
 
 
 @dataclass(frozen=True)
 class Solution:
     values: Floats
     covariance: Floats
-    # What no recorded work explains: the level in pauses, and the windows that read too much, by how much.
+    # What no recorded work explains: the level in pauses, and what disturbed windows read too much, over time.
     in_pauses: float
     pause_deviation: float
-    disturbed: Ints
-    disturbance: Floats
+    disturbance: float
 
 
 @dataclass(frozen=True)
@@ -45,36 +46,34 @@ class Question:
     presence: Floats
 
 
-def solve(design: Design, question: Question) -> Solution:
-    known = np.isfinite(question.samples)
-    samples = question.samples if known.all() else np.nan_to_num(question.samples)
-    if question.idle:
-        samples = samples - question.idle * (design.mixture.idle - design.mixture.paused)
-    selected, rows, counts = design.selection
-    state = _State(selected, question)
-    state.settle(samples[rows], counts * known[rows])
+def solve(design: Design, questions: Sequence[Question]) -> list[Solution]:
+    """Takes up to `LANES` counters. Each is solved on the selection of windows, and then refined on all."""
+    if not questions:
+        return []
+    states = in_threads(partial(_State, design), questions)
+    residuals = Residuals(design, [state.noise for state in states], [state.samples for state in states])
+    values = np.array([state.values for state in states])
+    if len(design.selection) < len(design):
+        values += _refinement(states, residuals, values)
+    parts = zip(states, values, *residuals.divide(values), strict=True)
+    return [state.solution(*own) for state, *own in parts]
 
-    variance = state.noise.variance(design)
-    values = state.values
-    residuals = samples - design.predict(values)
-    if selected is not design:
-        step = state.refinement(design, known * state.efficiency * trust(residuals**2 / variance) / variance, residuals)
-        values = values + step
-        residuals -= design.predict(step)
-    residuals *= known
 
-    # A kernel's launches are what they were, so they keep their part of the residuals. That makes a window within one
-    # launch a measurement.
-    count, inside = design.idle_column, design.mixture.inside
-    squares = residuals**2 / variance
-    kept = state.noise.own_part(design, np.where(inside, 0, trust(squares).clip(max=1) * residuals / variance))
-    if inside.any():
-        kept += (residuals * inside) @ design.mixture.running
-    own = values[:count] + kept / question.presence.clip(min=1e-12)
-    disturbed = np.flatnonzero((squares > _DISTURBED) & ~inside & (residuals > 0))
-    covariance = state.term_covariance()
-    pauses = max(values[count], 0), np.sqrt(state.covariance[count, count])
-    return Solution(own.clip(0, question.high), covariance, *pauses, disturbed, residuals[disturbed])
+def _refinement(states: Sequence["_State"], residuals: Residuals, values: Floats) -> Floats:
+    """The step from the selection's solution to that of all windows. The selection's covariance speeds it."""
+    efficiencies, pulls = np.array([[state.efficiency] for state in states]), np.array([state.pull for state in states])
+    weights, slopes = residuals.weigh(values)
+
+    def from_prior(vectors: Floats) -> Floats:
+        return np.array([state.precision @ vector for state, vector in zip(states, vectors, strict=True)])
+
+    return conjugate_gradients(
+        lambda steps: efficiencies * residuals.normal_product(weights, steps) + from_prior(steps),
+        efficiencies * slopes + pulls - from_prior(values),
+        [state.covariance for state in states],
+        tolerance=0.05,
+        most_steps=10,
+    )
 
 
 class _State:
@@ -89,33 +88,46 @@ class _State:
         self._mean = np.r_[np.full(count, _PRIOR_MEAN), question.idle, np.zeros(extra)]
         self.values = self._mean
         self.efficiency = 1.0
+        self.samples = question.samples
+        if question.idle:
+            self.samples = self.samples - question.idle * (design.mixture.idle - design.mixture.paused)
+        selected = self.samples[design.selection.rows]
+        self._settle(np.nan_to_num(selected), design.selection.counts * np.isfinite(selected))
 
-    def settle(self, samples: Floats, counts: Floats) -> None:
-        design, count = self._design, self._design.idle_column
-        weights = counts / self.noise.variance(design)
+    def solution(self, values: Floats, kept: Floats, disturbance: float) -> Solution:
+        count, question = self._design.idle_column, self._question
+        # A kernel's launches are what they were, so they keep their part of the residuals. That makes a window within
+        # one launch a measurement.
+        own = values[:count] + kept / question.presence.clip(min=1e-12)
+        pauses = max(values[count], 0), np.sqrt(self.covariance[count, count])
+        return Solution(own.clip(0, question.high), self._term_covariance(), *pauses, disturbance)
+
+    def _settle(self, samples: Floats, counts: Floats) -> None:
+        selection, count = self._design.selection, self._design.idle_column
+        weights = counts / self.noise.variance(selection)
         for _ in range(_MOST_ROUNDS):
             before = self.values
-            self._precision, self._pull = self._prior()
-            gram = design.gram(weights)
-            self.covariance = inverse(gram + self._precision)
-            self.values = self.covariance @ (design.project(weights * samples) + self._pull)
+            self.precision, self.pull = self._prior()
+            gram = selection.matrix.gram(weights)
+            self.covariance = inverse(gram + self.precision)
+            self.values = self.covariance @ ((weights * samples) @ selection.matrix + self.pull)
             variances = self.covariance.diagonal()
             if np.mean((self.values - before) ** 2 / variances) < _SETTLED**2:
                 break
             self._bounds.update(self.values[:count], variances[:count])
-            if len(design.concurrent):
+            if len(self._design.concurrent):
                 self._learn_excess(self.values[count + 1 :], self.covariance[count + 1 :, count + 1 :])
             # The fit has used up some of the residuals' freedom.
             used, windows = float(np.vdot(gram, self.covariance)), int(np.count_nonzero(counts))
             freedom = max(1 - used / max(windows, 1), 1e-3)
-            squares = (samples - design.predict(self.values)) ** 2 / freedom
+            squares = (samples - selection.matrix @ self.values) ** 2 / freedom
             # Where little is left, the residuals say more about the prior than about the noise, and count for less.
-            self.noise.learn(design, squares, freedom**3 * counts * windows / max(counts.sum(), 1))
-            variance = self.noise.variance(design)
+            self.noise.learn(selection, squares, freedom**3 * counts * windows / max(counts.sum(), 1))
+            variance = self.noise.variance(selection)
             self.efficiency = efficiency(squares / variance, counts)
             weights = counts * self.efficiency * trust(squares / variance) / variance
 
-    def term_covariance(self) -> Floats:
+    def _term_covariance(self) -> Floats:
         """A value that rests on an uncertain bound moves with it, and so do those that depend on that value."""
         count, high, deviation = self._design.idle_column, self._question.high, self._question.high_deviation
         covariance = self.covariance[:count, :count]
@@ -125,24 +137,13 @@ class _State:
         moves = covariance * (self._bounds.precision * nearness * deviation)
         return np.asarray(covariance + moves @ moves.T)
 
-    def refinement(self, design: Design, weights: Floats, residuals: Floats) -> Floats:
-        """The step from the selection's solution to that of all windows. The selection's covariance speeds it."""
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        size = len(self.values)
-        normal = LinearOperator(
-            (size, size),
-            lambda step: design.project(weights * design.predict(step)) + self._precision @ step,
-            dtype=float,
-        )
-        slope = design.project(weights * residuals) + self._pull - self._precision @ self.values
-        step: Floats = cg(normal, slope, M=self.covariance, rtol=0.05, maxiter=10)[0]
-        return step
-
     def _prior(self) -> tuple[Floats, Floats]:
         count, size = self._design.idle_column, len(self._mean)
-        excess = np.linalg.inv(self._excess_variance * np.eye(size - count - 1) + _EXCESS_DEVIATION**2)
-        precision: Floats = block_diag(self._question.term_precision, _IDLE_DEVIATION**-2, excess)
+        precision, extra = np.zeros((size, size)), size - count - 1
+        precision[:count, :count], precision[count, count] = self._question.term_precision, _IDLE_DEVIATION**-2
+        # The inverse of a covariance that has one part for each excess alone, and one that all share.
+        common = _EXCESS_DEVIATION**2 / (self._excess_variance + extra * _EXCESS_DEVIATION**2)
+        precision[count + 1 :, count + 1 :] = (np.eye(extra) - common) / self._excess_variance
         pull = precision @ self._mean
         precision[np.arange(count), np.arange(count)] += self._bounds.precision
         pull[:count] += self._bounds.pull

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tracekit.analysis.counters.fit.arrays import Flags, Floats, Ints
 from tracekit.analysis.counters.fit.work import Work
@@ -21,6 +22,7 @@ POOL_SPREAD = _DURATION_IN_NAME
 @dataclass(frozen=True)
 class Terms:
     of_cell: Ints
+    of_group: NDArray[np.uint16]
     # For each term. A term that pools several names has the name -1.
     name: Ints
     kernel: Flags
@@ -59,7 +61,8 @@ def make_terms(work: Work, most: int | None = None) -> Terms:
         return np.bincount(term, values != values[example][term]) > 0
 
     mean = total / np.bincount(term, work.cells.calls)
-    return Terms(term, np.where(mixed(name), -1, name[example]), cells["kernel"][example], mixed(cluster), total, mean)
+    of_group, own_name = term.astype(np.uint16)[work.cell_of_group], np.where(mixed(name), -1, name[example])
+    return Terms(term, of_group, own_name, cells["kernel"][example], mixed(cluster), total, mean)
 
 
 def _clusters(work: Work) -> Ints:

@@ -74,7 +74,7 @@ class Trial:
 
     def _best_attempt(self, offset_ns: int) -> Attempt:
         mixture = mix(self._work, self.terms, self.windows.shifted(offset_ns))
-        models = (False, True) if mixture.beside.nnz else (False,)
+        models = (False, True) if mixture.beside is not None else (False,)
         attempts = (self._attempt(mixture.weights(additive).toarray(), additive) for additive in models)
         return min(attempts, key=lambda attempt: attempt.misfit)
 

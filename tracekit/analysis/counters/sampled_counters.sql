@@ -1,0 +1,4 @@
+-- The counters that each device has samples of. `device` is its id. Finding them reads all samples, so they are kept.
+
+CREATE TABLE internal.sampled_counters AS
+SELECT DISTINCT device, counter FROM stored.samples WHERE device IS NOT NULL
