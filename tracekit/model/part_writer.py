@@ -19,6 +19,8 @@ from tracekit.model.schema import DECLARATIONS, LABEL, SHAPE, TABLES, conform
 ROW_GROUP_ROWS = 122_880
 _BUFFER_BYTES = 32 << 20
 _MANY_BATCHES = 32
+# Arrow encodes 1,024 at a time by default, which is a tenth slower.
+_ENCODED_ROWS = 16_384
 _REPEATING = {"track", "device", "pid", "bytes", "registers", "local_memory_bytes", "private_memory_bytes", *SHAPE}
 
 # Longer than this, a duration is the distance from a missing timestamp to a real one.
@@ -181,6 +183,7 @@ def _open(path: Path, table: str, with_added: pa.Schema) -> pq.ParquetWriter:
         path,
         with_added,
         compression="zstd",
+        write_batch_size=_ENCODED_ROWS,
         use_dictionary=[field.name for field in schema if field.type == LABEL or field.name in _REPEATING],
         column_encoding={name: "DELTA_BINARY_PACKED" for name in schema.names if name in rising},
         write_statistics=[name for name in schema.names if name not in ("args", "name")],

@@ -1,12 +1,12 @@
 """The C scanner of Chrome trace JSON: UTF-8 in, batches of columns out. scanner/scanner.h declares its interface."""
 
 import ctypes
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from tracekit.native import library_path
 
@@ -21,6 +21,10 @@ _FAULTS = {
     _TOO_DEEP: f"values nest over {MAX_DEPTH} deep",
     _TOO_LARGE: f"one event or value is over {MAX_ITEM_BYTES >> 20} MiB",
 }
+
+Bytes: TypeAlias = bytes | memoryview
+# Takes the address and the size of some of the scanner's memory.
+Copier: TypeAlias = Callable[[int, int], Bytes]
 
 
 class Type(IntEnum):
@@ -62,11 +66,11 @@ class Strings(NamedTuple):
     """The buffers of an Arrow string array."""
 
     offsets: bytes
-    text: bytes
+    text: Bytes
 
 
 class Column(NamedTuple):
-    values: bytes  # 64-bit integers, with NO_VALUE for no number
+    values: Bytes  # 64-bit integers, with NO_VALUE for no number
     labels: Strings
 
 
@@ -76,7 +80,7 @@ class Batch:
     columns: dict[Field, Column]  # only the fields that some row has
     args: Strings  # empty for none; an event's keys that are not fields are under "chrome"
     # A point for each number among a counter event's args.
-    point_rows: bytes
+    point_rows: Bytes
     point_keys: Column
     point_values: Strings
     members: Strings  # a JSON object for each top-level member other than the events
@@ -90,22 +94,22 @@ class ScanError(Exception):
 class _Buffer(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("size", c_size_t), ("capacity", c_size_t))
 
-    def copy(self) -> bytes:
-        return ctypes.string_at(self.data, self.size) if self.size else b""
+    def copy(self, copier: Copier) -> Bytes:
+        return copier(self.data, self.size) if self.size else b""
 
 
 class _Strings(ctypes.Structure):
     _fields_ = (("text", _Buffer), ("ends", _Buffer))
 
-    def copy(self) -> Strings:
-        return Strings(bytes(4) + self.ends.copy(), self.text.copy())
+    def copy(self, copier: Copier) -> Strings:
+        return Strings(bytes(4) + self.ends.copy(ctypes.string_at), self.text.copy(copier))
 
 
 class _Column(ctypes.Structure):
     _fields_ = (("values", _Buffer), ("labels", _Strings), ("slots", _Buffer), ("latest", c_size_t))
 
-    def copy(self) -> Column:
-        return Column(self.values.copy(), self.labels.copy())
+    def copy(self, copier: Copier) -> Column:
+        return Column(self.values.copy(copier), self.labels.copy(copier))
 
 
 class _Batch(ctypes.Structure):
@@ -120,15 +124,16 @@ class _Batch(ctypes.Structure):
         ("notes", c_int64 * len(Note)),
     )
 
-    def copy(self, fields: Sequence[Field]) -> Batch:
+    def copy(self, fields: Sequence[Field], copier: Copier) -> Batch:
+        columns = zip(fields, self.columns, strict=False)
         return Batch(
             self.rows,
-            {field: column.copy() for field, column in zip(fields, self.columns, strict=False) if column.values.size},
-            self.args.copy(),
-            self.point_rows.copy(),
-            self.point_keys.copy(),
-            self.point_values.copy(),
-            self.members.copy(),
+            {field: column.copy(copier) for field, column in columns if column.values.size},
+            self.args.copy(copier),
+            self.point_rows.copy(copier),
+            self.point_keys.copy(copier),
+            self.point_values.copy(copier),
+            self.members.copy(copier),
             {note: self.notes[note] for note in Note if self.notes[note]},
         )
 
@@ -150,7 +155,9 @@ def _library() -> ctypes.CDLL:
     return library
 
 
-def scan(pieces: Iterable[bytes], fields: Sequence[Field], batch_bytes: int) -> Generator[Batch, None, None]:
+def scan(
+    pieces: Iterable[bytes], fields: Sequence[Field], batch_bytes: int, copier: Copier = ctypes.string_at
+) -> Generator[Batch, None, None]:
     """Scan a trace that comes in pieces of any size. Each batch stands for about `batch_bytes` of it."""
     library, remaining = _library(), iter(pieces)
     if not (scanner := library.scanner_new(batch_bytes)):
@@ -166,7 +173,7 @@ def scan(pieces: Iterable[bytes], fields: Sequence[Field], batch_bytes: int) -> 
                 piece = next(remaining, None) if status == _HUNGRY else b""
             status = library.scanner_scan(scanner, piece or b"", len(piece or b""), piece is None)
             if status in (_FULL, _DONE):
-                yield library.scanner_batch(scanner).contents.copy(fields)
+                yield library.scanner_batch(scanner).contents.copy(fields, copier)
             elif status != _HUNGRY:
                 raise _failure(scanner, status)
     finally:

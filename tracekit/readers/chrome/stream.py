@@ -1,12 +1,14 @@
 """A file's bytes as scanned batches, with a diagnostic for each repair."""
 
 import codecs
+import ctypes
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import BinaryIO, TypeVar
 
+import pyarrow as pa
 import webencodings
 
 from tracekit.model.part import Severity
@@ -16,7 +18,7 @@ from tracekit.native.scanner import Field, Note
 from tracekit.readers.chrome.batch import Batch
 from tracekit.readers.source import Source
 
-BATCH_BYTES = 8 << 20
+BATCH_BYTES = 16 << 20
 _PIECE_BYTES = 1 << 20
 _AHEAD = 3
 _Item = TypeVar("_Item")
@@ -46,21 +48,27 @@ def head(source: Source) -> str:
 
 
 def batches(source: Source, fields: Sequence[Field], part: PartWriter) -> Generator[Batch, None, None]:
-    """While the caller works on one batch, a thread scans the next, and another inflates ahead of that."""
-    with source.open() as file:
-        pieces = _utf8(file, part)
-        with (
-            closing(_ahead(pieces) if source.codec else pieces) as pieces,
-            closing(_ahead(scanner.scan(pieces, fields, BATCH_BYTES))) as scanned,
-        ):
-            try:
-                for batch in scanned:
-                    for note, count in batch.notes.items():
-                        part.diagnose(*_NOTES[note], count)
-                    yield Batch(batch)
-            except scanner.ScanError as error:
-                hint = "mend or remove that item; formats/chrome.md lists the limits"
-                raise source.error(str(error), hint) from None
+    """While the caller works on one batch, a thread scans the next, and another reads ahead of that."""
+    with (
+        source.open() as file,
+        closing(_ahead(_utf8(file, part))) as pieces,
+        closing(_ahead(scanner.scan(pieces, fields, BATCH_BYTES, _copy_to_arrow))) as scanned,
+    ):
+        try:
+            for batch in scanned:
+                for note, count in batch.notes.items():
+                    part.diagnose(*_NOTES[note], count)
+                yield Batch(batch)
+        except scanner.ScanError as error:
+            hint = "mend or remove that item; formats/chrome.md lists the limits"
+            raise source.error(str(error), hint) from None
+
+
+def _copy_to_arrow(address: int, size: int) -> memoryview:
+    """Unlike a copy to `bytes`, this lets other threads run, and uses the pages of earlier batches again."""
+    buffer = pa.allocate_buffer(size)
+    ctypes.memmove(buffer.address, address, size)
+    return memoryview(buffer)
 
 
 def _ahead(items: Generator[_Item, None, None]) -> Generator[_Item, None, None]:

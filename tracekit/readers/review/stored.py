@@ -40,7 +40,7 @@ def matches(rows: pa.RecordBatch, column: str, pattern: str, among: Mask | None 
     used = np.arange(len(texts)) if among is None else np.flatnonzero(np.bincount(codes[among] + 1)[1:])
     found = np.zeros(len(texts) + 1, bool)
     found[used] = pc.match_substring_regex(texts.take(used), pattern).to_numpy(zero_copy_only=False)
-    return np.asarray(found[codes] if among is None else found[codes] & among)
+    return np.asarray(found.take(codes) if among is None else found.take(codes) & among)
 
 
 def joined(pieces: Sequence[NDArray[Any]], width: int) -> Integers:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tracekit.model.part import Part
-from tracekit.readers.review.stored import NONE, Integers, batches, integers, joined, matches
+from tracekit.readers.review.stored import NONE, Integers, Mask, batches, integers, joined, matches
 
 WORK = "^(kernel|copy|fill)$"
 # Less than this proves nothing: clocks disagree, and a dependent launch may start early.
@@ -35,8 +35,11 @@ class Survey:
         self.uses_gpu = self.uses_streams = False
         self._kept: dict[str, list[Integers]] = {name: [] for name in (*_CALLS, "long_work", "launched", "ran")}
         for rows in self.events():
-            self._add_work(rows)
-            self._add_calls(rows)
+            # Most of a framework's events are neither.
+            if (work := matches(rows, "kind", WORK)).any():
+                self._add_work(_only(rows.drop_columns("name"), work))
+            if (calls := matches(rows, "kind", "^api$")).any():
+                self._add_calls(_only(rows.drop_columns(["id", "kind", "track"]), calls))
 
     def events(self) -> Iterator[pa.RecordBatch]:
         for part in self.parts:
@@ -61,25 +64,22 @@ class Survey:
         return self.kernels > 0 or any(matches(rows, "kind", "^kernel$").any() for rows in figures)
 
     def _add_work(self, rows: pa.RecordBatch) -> None:
-        if not (work := matches(rows, "kind", WORK)).any():
-            return
         self.uses_gpu = True
         kernel, correlation = matches(rows, "kind", "^kernel$"), integers(rows, "correlation")
         self.kernels += int(kernel.sum())
         self.uncorrelated_kernels += int((kernel & (correlation == NONE)).sum())
-        self._kept["ran"].append(correlation[None, work])
+        self._kept["ran"].append(correlation[None])
         start, duration, track = (integers(rows, name) for name in ("start_ns", "duration_ns", "track"))
-        timed = work & ~matches(rows, "status", "impossible|unfinished") & (start != NONE) & (duration >= 0)
-        self.queues.update(np.flatnonzero(np.bincount(track[work & (track >= 0)])).tolist())
+        timed = ~matches(rows, "status", "impossible|unfinished") & (start != NONE) & (duration >= 0)
+        self.queues.update(np.flatnonzero(np.bincount(track[track >= 0])).tolist())
         self.last_work_end_ns = int((start + duration)[timed].max(initial=self.last_work_end_ns))
         long = np.flatnonzero(timed & (duration > MARGIN_NS))
         columns = [integers(rows, "id")[long], track[long], start[long], start[long] + duration[long]]
         self._kept["long_work"].append(np.stack(columns))
 
     def _add_calls(self, rows: pa.RecordBatch) -> None:
-        if not (calls := matches(rows, "kind", "^api$")).any():
-            return
         self.uses_gpu = True
+        calls = np.ones(len(rows), bool)
         self.uses_streams = self.uses_streams or bool(matches(rows, "name", "^(cuda|cu|hip)[A-Z]", calls).any())
         start, duration, correlation = (integers(rows, name) for name in ("start_ns", "duration_ns", "correlation"))
         calls &= (np.asarray(rows["status"].is_null())) & (start != NONE) & (duration >= 0)
@@ -88,3 +88,7 @@ class Survey:
             for role, pattern in _CALLS.items():
                 found = np.flatnonzero(matches(rows, "name", pattern, telling))
                 self._kept[role].append(np.stack([start[found], start[found] + duration[found]]))
+
+
+def _only(rows: pa.RecordBatch, chosen: Mask) -> pa.RecordBatch:
+    return rows if chosen.all() else rows.take(np.flatnonzero(chosen))
