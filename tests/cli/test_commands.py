@@ -136,7 +136,18 @@ def test_help_imports_nothing_heavy():
 
 def test_an_import_loads_only_what_it_needs(tmp_path):
     imported = imported_by("convert", FIXTURES / "chrome/every-phase.json", "-o", tmp_path / "run.tk")
-    assert not imported & {"duckdb", "pandas.core", "scipy", "pyopencl"}
+    assert not imported & {"duckdb", "pandas.core", "pydantic", "scipy", "pyopencl"}
+
+
+def test_the_quick_exit_loses_no_output_and_no_exit_handler():
+    script = """
+import atexit
+from tracekit.cli.quick_exit import QuickExit
+QuickExit().allowed = True
+atexit.register(print, "handler", end="")
+raise SystemExit(9)"""
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, env=buffered) == "handler"
 
 
 def test_long_work_shows_a_bar_on_a_terminal_only(tmp_path):

@@ -1,6 +1,5 @@
 """The `tracekit` command: a thin module per verb, and the one place where errors become text and a status."""
 
-import atexit
 import gc
 import io
 import os
@@ -29,7 +28,11 @@ from tracekit.cli import (
     sql,
     view,
 )
+from tracekit.cli.quick_exit import QuickExit
 from tracekit.errors import TracekitError
+
+# These load no driver or collector, which would have work of its own to do at exit.
+_FILE_COMMANDS = {"convert", "diff", "report", "sql"}
 
 app = typer.Typer(
     help="Which GPU kernel is slow, and why? Start with: tracekit record -- ./app && tracekit report summary run.tk",
@@ -69,9 +72,9 @@ def _options(
 
 
 def main() -> None:
-    # Imports make many objects and no garbage. Looking for some costs a tenth of a short command, and again at exit.
+    # Imports make many objects and no garbage. Looking for some costs a tenth of a short command.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    quick_exit = QuickExit()
     # We use one BLAS thread, and the others spin as NumPy loads. A recorded program keeps the user's environment.
     if "record" not in sys.argv:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -94,7 +97,11 @@ def main() -> None:
             stream.reconfigure(encoding=system.STREAM_ENCODING, errors=stream.errors)
     if sys.stderr.isatty():
         progress.display.set(bars.bar)
-    execute(sys.argv[1:])
+    try:
+        execute(sys.argv[1:])
+    except SystemExit as end:
+        quick_exit.allowed = not end.code and not _FILE_COMMANDS.isdisjoint(sys.argv[1:2])
+        raise
 
 
 def execute(arguments: list[str]) -> None:
