@@ -10,7 +10,7 @@ MAIN_COUNTERS = (*LEADING, IDLE)
 SHOWN = set(MAIN_COUNTERS) - {"busy_pct"}
 # The counters that `kernel_limits` and the rules of causes read.
 _LIMITS = re.compile(
-    r"(pipe_[^_]+|stall_\w+|\w+_bandwidth|compute)_pct|(l3|local)_(read|write)_bytes|memory_(bytes|instructions)"
+    r"(pipe_[^_]+|stall_\w+|\w+_bandwidth|compute)_pct|(l3|local)_(read_|write_)?bytes|memory_(bytes|instructions)"
     r"|(global|local)_accesses|local_conflicts|l3_(hits|accesses)"
 )
 

@@ -25,5 +25,5 @@ FROM (
 WHERE use_pct IS NOT NULL
 QUALIFY choice = min(choice) OVER (PARTITION BY key, name)
 
--- Without measurements or fit:
+-- Without measurements or main fit or limits fit:
 SELECT key, NULL::VARCHAR AS name, NULL::DOUBLE AS use_pct, NULL::DOUBLE AS error, 1 AS choice FROM internal.keyed_kernels WHERE false
