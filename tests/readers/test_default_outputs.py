@@ -98,6 +98,20 @@ def test_a_trace_that_was_edited_and_saved_again(tmp_path, name, old, new):
     assert rows(query, path) == clean
 
 
+@pytest.mark.parametrize("name", ["nvprof-trace.csv", "nvprof-summary.csv"])
+def test_nvprof_s_csv_without_its_rows_or_its_units(tmp_path, name):
+    lines = (path := sample(tmp_path, name)).read_text(encoding="utf-8").splitlines(keepends=True)
+    units = next(number for number, line in enumerate(lines) if '"Name"' in line) + 1
+    for kept, message in (
+        (lines[:units], "no rows below it"),
+        ([*lines[: units + 1], "\n"], "no rows below it"),
+        (lines[:units] + lines[units + 1 :], "states no unit|no total time with a unit"),
+    ):
+        path.write_text("".join(kept), encoding="utf-8")
+        with pytest.raises(tracekit.TracekitError, match=message):
+            tracekit.open(path)
+
+
 def test_nsys_s_summary_agrees_with_its_export():
     query = "SELECT name, calls, total_ns FROM report.kernels ORDER BY name"
     assert rows(query, FIXTURES / "nsys/h200.kern_sum.csv") == rows(query, FIXTURES / "nsys/h200.sqlite.gz")

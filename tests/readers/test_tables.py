@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import re
 import tempfile
 from decimal import Decimal
 from pathlib import Path
@@ -185,6 +186,22 @@ def test_errors_name_their_cause(content, message):
     with pytest.raises(TracekitError, match=message) as caught:
         Read(content)
     assert caught.value.hint
+
+
+@pytest.mark.parametrize(
+    ("header", "hint"),
+    [
+        ("name,start_ns,stop_ns", "add a column end_ns .*, or give that name to"),
+        ("name,start_ns,duration_ns", "end_ns .* that holds the start plus duration_ns"),
+        ("name,Duration (ms),end_ns", r"Duration \(ms\) does not say when each row began; add a column start_ns"),
+        ("start_ns,end_ns,grid", "describe launches, so add one called name"),
+        ("start_ns,end_ns,id", "add a column called name.* a column of numbers for each counter"),
+    ],
+)
+def test_the_hint_says_how_to_supply_a_missing_column(header, hint):
+    with pytest.raises(TracekitError) as caught:
+        Read(f"{header}\n1,2,3\n")
+    assert re.search(hint, caught.value.hint)
 
 
 @pytest.mark.parametrize(

@@ -30,10 +30,18 @@ def read(source: Source, part: PartWriter) -> None:
     part.info.metadata["piece_of_run"] = True
     spans, header = Spans(Places(source, part, _device)), _header(source)
     assert header
-    for each in [header, *_later_headers(source, header.first_line)]:
+    headers = [header, *_later_headers(source, header.first_line)]
+    if len(headers) == 1 and not _has_rows(source, header):
+        hint = "the tool saw no GPU work, or the file was cut short; profile a run that uses the GPU, or copy it again"
+        raise source.error("has the header of a report from nvprof or nsys, and no rows below it", hint)
+    for each in headers:
         reader = traces if traces.accepts(_keys(each)) else summaries
         table = TextTable(source, part, each, reader.numbers(each), each.get("name"), until=_TITLE, log_lines=_LOG)
         reader.read(table, spans)
+
+
+def _has_rows(source: Source, header: Header) -> bool:
+    return any(block.text.strip() for block in blocks(source, header.first_line))
 
 
 def _accepts(keys: set[str]) -> bool:
@@ -46,8 +54,10 @@ def _keys(header: Header) -> set[str]:
 
 def _header(source: Source) -> Header | None:
     header = find_header(source, _accepts, separators=[",;\t|"])
-    # A plain table can have the same names. These tools always state the unit apart from the name.
-    return header if header and any(column.unit for column in header.columns) else None
+    if not header or any(column.unit for column in header.columns):
+        return header
+    # These tools always state the unit apart from the name. This is a plain table, or nvprof's without its units.
+    return None if any(name.startswith("end") for name in _keys(header)) else header
 
 
 def _later_headers(source: Source, first_line: int) -> list[Header]:

@@ -44,9 +44,8 @@ def read(table: TextTable, spans: Spans) -> None:
     header = table.header
     for role in ("start", "duration"):
         if not header[role].unit:
-            raise table.source.error(
-                f"column {header[role].label} states no unit", "keep the header as the tool wrote it"
-            )
+            hint = "keep the header as the tool wrote it; nvprof writes the units in a row below the names"
+            raise table.source.error(f"column {header[role].label} states no unit", hint)
     for every in table.batches():
         totals = pc.or_(*(pc.match_substring_regex(every[header[n]].texts(), TOTAL_LABEL) for n in ("start", "name")))
         totals = pc.and_not(totals, every[header["start"]].numeric())

@@ -9,9 +9,9 @@ from tracekit.model.units import factor
 from tracekit.readers.source import Source
 from tracekit.readers.text import Column, Range, key
 
-_HINT = (
-    "launches need name, start_ns and end_ns, and samples start_ns, end_ns and a column per counter; "
-    "see formats/tables.md"
+_NAME_OR_COUNTER = (
+    "for launches, add a column called name, or rename the one that has the kernels' names;"
+    " for samples, add a column of numbers for each counter"
 )
 # Each role's spellings, the best first.
 _ROLES = {
@@ -26,6 +26,7 @@ _ROLES = {
     "rank": ("rank",),
 }
 _TIME = re.compile(r"(start|end)(?:_?time)?_?(ns|us|μs|ms|s)?")
+_DURATION = re.compile(r"dur(ation)?_?(ns|us|μs|ms|s)?")
 _NOT_COUNTERS = re.compile(r"|id|index|index_level_\d+|unnamed_\d+|input|duration_ns")
 
 
@@ -47,7 +48,8 @@ class Layout:
         found = {role: column for role, spellings in _ROLES.items() if (column := self._find(spellings))}
         launches = "name" in found
         if not launches and found.keys() & {"kind", "grid", "block"}:
-            raise self.lacks("name column")
+            hint = "its other columns describe launches, so add one called name, or rename the one with their names"
+            raise self.lacks("name column", hint)
         if self._find(("counter",)) and self._find(("value",)):
             hint = "give each counter a column, as DuckDB's PIVOT samples ON counter USING first(value) does"
             raise source.error("the table has a row per counter", hint)
@@ -73,10 +75,10 @@ class Layout:
             ranges[column] = "percent" if percent else "whole" if whole else "any"
         return ranges
 
-    def lacks(self, what: str) -> TracekitError:
+    def lacks(self, what: str, hint: str = _NAME_OR_COUNTER) -> TracekitError:
         labels = [column.label[:40] for column in self._columns if column.label]
         found = ", ".join(labels[:12] + ["…"] * (len(labels) > 12))
-        return self._source.error(f"no {what} (found: {found})", _HINT)
+        return self._source.error(f"no {what} (found: {found})", f"{hint}; see formats/tables.md")
 
     def _find(self, spellings: tuple[str, ...]) -> Column | None:
         for spelling in spellings:
@@ -93,7 +95,7 @@ class Layout:
     def _time(self, edge: str) -> Column:
         matches = {c: match for c in self._columns if (match := _TIME.fullmatch(key(c.name))) and match[1] == edge}
         if not matches:
-            raise self.lacks(f"{edge} time column")
+            raise self.lacks(f"{edge} time column", self._remedy_for_time(edge))
         column = self._only([c for c in matches if matches[c][2] == "ns"] or list(matches), f"the {edge} time")
         unit = matches[column][2] or column.unit
         if unit is None or factor(unit, column.unit or unit) != 1:
@@ -101,6 +103,16 @@ class Layout:
             hint = f"name it {edge}_ns, {edge}_us, {edge}_ms or {edge}_s"
             raise self._source.error(f"column {column.label} {problem}", hint)
         return replace(column, unit=unit.lower())
+
+    def _remedy_for_time(self, edge: str) -> str:
+        keys = {key(column.name): column.label[:40] for column in self._columns}
+        duration = next((label for name, label in keys.items() if _DURATION.fullmatch(name)), None)
+        names = f"{edge}_ns (or {edge}_us, {edge}_ms or {edge}_s)"
+        if duration and edge == "end":
+            return f"{duration} is not read; add a column {names} that holds the start plus {duration}"
+        if duration:
+            return f"{duration} does not say when each row began; add a column {names}"
+        return f"add a column {names}, or give that name to the one that holds each row's {edge}"
 
     def _counters(self) -> dict[str, Column]:
         named: dict[str, list[Column]] = {}
