@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 from tests.support import FIXTURES, ROOT, call
 from tracekit.api import systems
+from tracekit.system import others, posix
 
 RECORDING = FIXTURES / "nvidia/overview.tk"
 TORCH = FIXTURES / "chrome/torch-2.11.json.gz"
@@ -61,3 +63,15 @@ def test_commands_for_hardware_say_what_to_run_instead(monkeypatch, tmp_path):
         assert f"{command.split()[0]} needs Linux" in call(*command.split(), status=3).stderr
     assert "stored capture" in call("demo").stdout
     assert (tmp_path / "tracekit-demo/run.pftrace").exists()
+
+
+def test_macos_has_all_that_reading_asks_of_the_system():
+    package = ROOT / "tracekit"
+    files = [
+        file for folder in ("analysis", "model", "readers", "writers") for file in (package / folder).rglob("*.py")
+    ]
+    files += [*package.glob("*.py"), *package.glob("api/view/*.py"), package / "api/trace.py"]
+    files += [file for file in package.glob("cli/*.py") if file.stem != "screen"]
+    used = {name for file in files for name in re.findall(r"(?<![\w.])system\.(\w+)", file.read_text())}
+    assert "cache_folder" in used
+    assert not used - {*vars(others), *vars(posix), "CAN_RECORD"}

@@ -8,6 +8,7 @@ if sys.platform == "linux":
     from tracekit.system.linux import *
     from tracekit.system.linux_drivers import *
     from tracekit.system.linux_processes import *
+    from tracekit.system.posix import *
 elif sys.platform == "win32":
     from tracekit.system.windows import *
     from tracekit.system.windows_drivers import *
@@ -15,3 +16,4 @@ elif sys.platform == "win32":
     from tracekit.system.windows_processes import *
 else:
     from tracekit.system.others import *
+    from tracekit.system.posix import *

@@ -1,6 +1,5 @@
 """Linux's files, locks, clocks, privileges, signals, loader and terminal. `linux_processes` has the processes."""
 
-import errno
 import fcntl
 import mmap
 import os
@@ -19,17 +18,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-WORKSHOP_MODE = 0o700
-CLOSED_PIPE_ERRNO = errno.EPIPE
-STREAM_ENCODING: str | None = None
-SHELL_EXPANDS = True
-REUSES_ADDRESS = True
 CAN_COUNT_OPERATIONS = True
 CAN_RECORD_SITES = True
 KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 STOPPING_SIGNALS = (*KEYBOARD_SIGNALS, signal.SIGTERM, signal.SIGHUP)
 PASSED_SIGNALS = (*STOPPING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2)
-HANGUP_SIGNALS = (signal.SIGHUP,)
 SUSPEND_SIGNALS = (signal.SIGTSTP,)
 LIBRARY_PATH = "LD_LIBRARY_PATH"
 PRELOAD_VARIABLE = "LD_PRELOAD"
@@ -47,10 +40,7 @@ sys.stdout.buffer.write(b"\\n" + place[1])
 """
 
 user_id = os.geteuid
-quote = shlex.quote
 split_command = shlex.split
-# The host's clock, which the collectors read too.
-now_ns = time.monotonic_ns
 unix_ns = time.time_ns
 
 
@@ -59,17 +49,9 @@ def driver_clock_ns() -> int:
     return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111, as Path's raises
-
-
 def locks_folder() -> Path:
     """Not TMPDIR, which launchers can set apart for each rank."""
     return Path("/tmp")
-
-
-def link_or_copy(file: Path, link: Path) -> None:
-    link.symlink_to(file.resolve())
 
 
 def exchange(one: Path, other: Path) -> bool:
@@ -78,15 +60,6 @@ def exchange(one: Path, other: Path) -> bool:
 
     rename = getattr(ctypes.CDLL(None), "renameat2", None)
     return rename is not None and rename(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0
-
-
-def try_lock(file: IO[bytes]) -> bool:
-    """Whether we now hold the file, until it is closed. It never waits."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def allocate(file: IO[bytes], size: int) -> None:
