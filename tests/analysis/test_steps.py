@@ -166,6 +166,11 @@ def test_a_loader_that_falls_behind_again_and_again_is_the_steady_state(tmp_path
     ]
 
 
+def test_a_speed_that_lasts_into_the_second_half_is_no_start_up(tmp_path):
+    run = timed(tmp_path, [90] + [54] * 22 + [42] + [54] * 15 + [42] * 21)
+    assert rows("SELECT step FROM report.steps WHERE phase = 'start-up'", run) == [(1,)]
+
+
 def test_a_drift_is_pointed_out(tmp_path):
     run = timed(tmp_path, [9 + step / 10 for step in range(30)])
     assert "drift from 10.4 ms early in the run to 12.4 ms late in it" in call("report", "steps", run).stderr

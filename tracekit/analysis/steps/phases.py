@@ -73,7 +73,10 @@ def _reasons(durations: Ints, usual: Flags, paused: Flags) -> tuple[Ints, Flags]
     outliers = slow if rare else slow & (durations - typical > _OUTLIER_RATIO * np.sort(lost_ns)[-_RECURRING:][0])
     reasons = np.select([paused, ~usual, outliers], [_PAUSED, _DIFFERENT, _SLOW], _STEADY)
 
-    warm = usual & (durations <= max((_WARM_RATIO if len(alike) > 2 else _SLOW_RATIO) * typical, typical + noise))
+    # A speed at which a quarter of the later steps still run is no sign of start-up.
+    common_ns = np.quantile(later, 0.75, method="lower")
+    warm_ns = max((_WARM_RATIO if len(alike) > 2 else _SLOW_RATIO) * typical, typical + noise, common_ns)
+    warm = usual & (durations <= warm_ns)
     early = np.flatnonzero(slow[: min(_EARLY_STEPS, len(slow) // 3)] & rare)
     start_up = max(int(warm.argmax()), early[-1] + 1 if len(early) else 0)
     reasons[:start_up], slow[:start_up] = _START_UP, False
