@@ -30,6 +30,16 @@ def test_the_night_between_two_runs_is_not_idle_time(tmp_path):
     assert [verdicts[run][:22] for run in range(3)] == [f"9 steady steps of {ms} ms" for ms in (2, 4, 6)]
 
 
+def test_a_window_with_no_calls_is_part_of_no_run(tmp_path):
+    for name, day in (("a", 0), ("c", 2)):
+        night(tmp_path / "job", name, day, metadata={"kept_ns": [0, 20 * MS]})
+    samples = [(0, [0], [20 * MS], {"power_w": [70]})]
+    make(tmp_path / "job/b.tk", [], samples, origin_ns=20_001 * DAY, metadata={"kept_ns": [0, 20 * MS]})
+    with tracekit.open(tmp_path / "job") as trace:
+        info = trace.report("info", by="run").to_pylist()
+    assert {(row["run"], row["input"]) for row in info} == {(0, "a"), (1, "c")}
+
+
 def test_ranks_share_a_run_even_if_their_clocks_differ(tmp_path):
     for name, day, rank in (("a0", 0, 0), ("a1", 1, 1), ("b0", 9, 0), ("b1", 9, 1)):
         night(tmp_path / "jobs", name, day, rank=rank)

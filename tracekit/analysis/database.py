@@ -89,8 +89,12 @@ class Database(Dataset):
     ) -> pa.Table:
         """The report on each run as if it were opened alone, but on this timeline."""
         tables = []
+        # A monitor's log may cover every run, but a window with no calls lies between them.
+        shared = [
+            own is None and "kept_ns" not in part.info.metadata for own, part in zip(self.runs, self.parts, strict=True)
+        ]
         for run in sorted({run for run in self.runs if run is not None}) or [0]:
-            places = [place for place, own in enumerate(self.runs) if own in (run, None)]
+            places = [place for place, own in enumerate(self.runs) if own == run or shared[place]]
             parts, timeline = [self.parts[place] for place in places], self.timeline.of_parts(places)
             with closing(Database(parts, self.filters, self._workers, timeline)) as alone, using_peaks(alone, *peaks):
                 alone.runs, alone.arguments = [run] * len(parts), f"{self.arguments} --by run"
