@@ -140,7 +140,8 @@ def overwrite(call: Arguments, sources: int = 0, flop: int = 0) -> Cost:
 def reduction(call: Arguments, axes: int = 1, flop: int = 1) -> Cost:
     """With no `axes`, or none that were recorded, the result counts as one element."""
     x = call[0]
-    named = call.value(axes) if call.values[axes : axes + 1] not in (["True"], ["False"]) else None
+    # `keepdim` follows the axes. In the forms without either, this place has a type or a flag.
+    named = call.value(axes) if len(call.values) > axes + 1 else None
     gone = {axis % max(len(x.shape), 1) for axis in ([named] if isinstance(named, int) else named or ())}
     out = x.like([size for axis, size in enumerate(x.shape) if gone and axis not in gone])
     return _plain_cost(flop * x.elements, x, (x, out))
