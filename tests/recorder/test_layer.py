@@ -165,6 +165,14 @@ def test_commands_keep_their_order_as_windows_open_and_close(runtime, request, t
     assert 0 < timed <= recorded < 4500
 
 
+@pytest.mark.parametrize("runtime", ["pocl", "intel"])
+def test_every_way_to_make_an_image_counts_as_memory(runtime, request, tmp_path):
+    program = gcc(tmp_path / "images", PROGRAMS / "images.c", "-lOpenCL")
+    spool, _ = record(tmp_path, [program], request.getfixturevalue(runtime))
+    changes = [size for (size,) in rows("SELECT bytes FROM allocations ORDER BY start_ns", spool)]
+    assert changes == [sign * 1024 * size for size in (4, 8, 16, 32) for sign in (1, -1)]
+
+
 @pytest.mark.parametrize(
     ("symbol", "name"),
     [

@@ -6,15 +6,7 @@ static status allocated(status result, handle owner, size_t size, void **address
     lock();
     struct device *device = owner ? device_of(owner) : NULL;
     unlock();
-    struct tk_allocation change = {
-        .tid = tk_thread_id(),
-        .device = device ? device->id : 0,
-        .stack = tk_stack_here(),
-        .time_ns = tk_now(),
-        .address = (uintptr_t)*address,
-        .bytes = size,
-    };
-    tk_note_allocation(change, tk_wanted());
+    tk_allocated(device ? device->id : 0, tk_stack_here(), *address, size);
     return result;
 }
 
@@ -29,17 +21,12 @@ status hook_MemAllocShared(handle context, const void *wishes, const void *host_
     return allocated(result, device, size, address);
 }
 
-/* Before the driver's call, after which another thread may be given the same address. */
-static void note_free(void *address) {
-    tk_note_allocation((struct tk_allocation){.time_ns = tk_now(), .address = (uintptr_t)address}, tk_wanted());
-}
-
 status hook_MemFree(handle context, void *address) {
-    note_free(address);
+    tk_freed(address);
     return next.MemFree(context, address);
 }
 
 status hook_MemFreeExt(handle context, const void *policy, void *address) {
-    note_free(address);
+    tk_freed(address);
     return next.MemFreeExt(context, policy, address);
 }

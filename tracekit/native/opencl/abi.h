@@ -131,6 +131,10 @@ typedef void (*native_kernel)(void *);
     X(11, cl_int, clReleaseCommandQueue, cl_command_queue)                                                           \
     X(12, cl_int, clGetCommandQueueInfo, cl_command_queue, QUERY)                                                    \
     X(14, cl_mem, clCreateBuffer, cl_context, cl_ulong, size_t, void *, cl_int *)                                    \
+    X(15, cl_mem, clCreateImage2D, cl_context, cl_ulong, const cl_image_format *, size_t, size_t, size_t, void *,    \
+      cl_int *)                                                                                                      \
+    X(16, cl_mem, clCreateImage3D, cl_context, cl_ulong, const cl_image_format *, size_t, size_t, size_t, size_t,    \
+      size_t, void *, cl_int *)                                                                                      \
     X(18, cl_int, clReleaseMemObject, cl_mem)                                                                        \
     X(20, cl_int, clGetMemObjectInfo, cl_mem, QUERY)                                                                 \
     X(21, cl_int, clGetImageInfo, cl_mem, QUERY)                                                                     \
@@ -219,7 +223,9 @@ typedef void (*native_kernel)(void *);
       EVENTS)                                                                                                        \
     X(140, cl_int, clGetDeviceAndHostTimer, cl_device_id, cl_ulong *, cl_ulong *)                                    \
     X(145, cl_int, clSetProgramSpecializationConstant, cl_program, cl_uint, size_t, const void *)                    \
-    X(146, cl_mem, clCreateBufferWithProperties, cl_context, const cl_ulong *, cl_ulong, size_t, void *, cl_int *)
+    X(146, cl_mem, clCreateBufferWithProperties, cl_context, const cl_ulong *, cl_ulong, size_t, void *, cl_int *)   \
+    X(147, cl_mem, clCreateImageWithProperties, cl_context, const cl_ulong *, cl_ulong, const cl_image_format *,     \
+      const cl_image_desc *, void *, cl_int *)
 
 enum { DISPATCH_ENTRIES = 149 };
 

@@ -3,31 +3,18 @@
 #include "opencl/devices.h"
 #include "sites/sites.h"
 #include "spool/allocations.h"
-#include "spool/control.h"
 
 void note_allocation(const dispatch *next, cl_context context, cl_device_id device, const void *address, size_t size) {
     if (!address || !size) return;
     /* The query fails for a context of several devices. */
     if (!device && next->clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof device, &device, NULL)) device = NULL;
     struct device *known = device ? device_of(next, device) : NULL;
-    struct tk_allocation change = {
-        .tid = tk_thread_id(),
-        .device = known ? known->id : 0,
-        .stack = tk_stack_here(),
-        .time_ns = tk_now(),
-        .address = (uintptr_t)address,
-        .bytes = size,
-    };
-    tk_note_allocation(change, tk_wanted());
-}
-
-void note_free(const void *address) {
-    tk_note_allocation((struct tk_allocation){.time_ns = tk_now(), .address = (uintptr_t)address}, tk_wanted());
+    tk_allocated(known ? known->id : 0, tk_stack_here(), address, size);
 }
 
 static void on_destruction(cl_mem object, void *unused) {
     (void)unused;
-    note_free(object);
+    tk_freed(object);
 }
 
 /* An object that lies in the host's memory, or within another object, takes none of the device's. */
@@ -59,4 +46,28 @@ HOOK(cl_mem, clCreateImage,
       cl_int *error),
      (context, flags, format, shape, host, error)) {
     return created(next, context, flags, next->clCreateImage(context, flags, format, shape, host, error));
+}
+
+HOOK(cl_mem, clCreateImageWithProperties,
+     (cl_context context, const cl_ulong *properties, cl_ulong flags, const cl_image_format *format,
+      const cl_image_desc *shape, void *host, cl_int *error),
+     (context, properties, flags, format, shape, host, error)) {
+    cl_mem object = next->clCreateImageWithProperties(context, properties, flags, format, shape, host, error);
+    return created(next, context, flags, object);
+}
+
+HOOK(cl_mem, clCreateImage2D,
+     (cl_context context, cl_ulong flags, const cl_image_format *format, size_t width, size_t height, size_t row,
+      void *host, cl_int *error),
+     (context, flags, format, width, height, row, host, error)) {
+    cl_mem object = next->clCreateImage2D(context, flags, format, width, height, row, host, error);
+    return created(next, context, flags, object);
+}
+
+HOOK(cl_mem, clCreateImage3D,
+     (cl_context context, cl_ulong flags, const cl_image_format *format, size_t width, size_t height, size_t depth,
+      size_t row, size_t slice, void *host, cl_int *error),
+     (context, flags, format, width, height, depth, row, slice, host, error)) {
+    cl_mem object = next->clCreateImage3D(context, flags, format, width, height, depth, row, slice, host, error);
+    return created(next, context, flags, object);
 }

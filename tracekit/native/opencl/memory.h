@@ -6,6 +6,5 @@
 
 /* With no `device`, it is the context's, if that has only one. Nothing is recorded for a NULL address. */
 void note_allocation(const dispatch *next, cl_context context, cl_device_id device, const void *address, size_t size);
-void note_free(const void *address);
 
 #endif

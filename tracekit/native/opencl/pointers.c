@@ -6,7 +6,7 @@
 
 static void freed(const void *address) {
     allocation_remove(address);
-    note_free(address);
+    tk_freed(address);
 }
 
 HOOK(void *, clSVMAlloc, (cl_context context, cl_ulong flags, size_t size, cl_uint alignment),

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "spool/control.h"
 #include "spool/handles.h"
 
 struct held {
@@ -64,4 +65,20 @@ void tk_note_allocation(struct tk_allocation change, bool wanted) {
         if (is_settled) return;
     }
     tk_append(TK_ALLOCATION, 0, &record);
+}
+
+void tk_allocated(tk_id device, uint32_t stack, const void *address, size_t size) {
+    struct tk_allocation change = {
+        .tid = tk_thread_id(),
+        .device = device,
+        .stack = stack,
+        .time_ns = tk_now(),
+        .address = (uintptr_t)address,
+        .bytes = size,
+    };
+    tk_note_allocation(change, tk_wanted());
+}
+
+void tk_freed(const void *address) {
+    tk_note_allocation((struct tk_allocation){.time_ns = tk_now(), .address = (uintptr_t)address}, tk_wanted());
 }
