@@ -11,6 +11,7 @@ from tests.browser import PHONE, chromium, visit  # noqa: F401
 from tests.recordings import event, kernel, make
 from tests.support import FIXTURES, call
 from tracekit.analysis.reports import find_report
+from tracekit.writers.html import causes
 from tracekit.writers.html.over_time import over_time
 from tracekit.writers.html.page import render
 
@@ -203,6 +204,28 @@ def test_bins_hold_the_union_of_work_and_leave_gaps_in_samples_unknown(tmp_path)
     assert lines["power"][:5] == [20, None, 50, 50, None]
     assert lines["read"][:5] == [2e9, None, 2e9, 2e9, None]
     assert lines["l2"][:5] == [25, None, None, None, None]
+
+
+def test_a_trivial_kernel_is_not_offered_as_the_cause(tmp_path):
+    shape = {f"{part}_{axis}": 1 for part in ("grid", "block") for axis in "xyz"}
+    for name, ns, shown in (("trivial", 50_000, []), ("real", 5_000_000, ["narrow"])):
+        events = [kernel("large", 0, 10**7), kernel("narrow", 10**7, ns, **shape)]
+        with tracekit.open(make(tmp_path / f"{name}.tk", events, devices=[{"compute_units": 100}])) as trace:
+            assert "small_grid" in trace.report("causes")["cause"].to_pylist()
+            assert [found.name for found in causes.kernels(trace._database)] == shown
+
+
+def test_time_that_was_not_recorded_is_not_drawn_as_idle(tmp_path):
+    ms = 10**6
+    first = [kernel("a", 0, 2 * ms), kernel("a", 4 * ms, ms)]
+    second = [kernel("a", 0, 10 * ms), event("pause", "held", 10 * ms, 20 * ms), kernel("a", 30 * ms, 10 * ms)]
+    runs = (
+        make(tmp_path / "0.tk", first, origin_ns=10**18),
+        make(tmp_path / "1.tk", second, origin_ns=10**18 + 2960 * ms),
+    )
+    with tracekit.open(*runs) as trace:
+        [(_, [chart])] = over_time(trace._database).groups
+    assert chart["lines"][0]["values"] == [60] + [None] * 295 + [100, None, None, 100]
 
 
 @pytest.mark.parametrize("events", [[], [kernel("a", 0, 20 * 10**9)]], ids=["samples", "work"])

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import answers
 from tests.writers.exports import QUEUE, SUFFIXES, arguments, event, loaded, recording, sample
-from tracekit.writers.text import short_name
+from tracekit.writers.text import short_name, short_names
 
 SHOWN = {
     "void at::native::(anonymous namespace)::fill<float>(float*, int)": "fill<float>",
@@ -31,6 +31,17 @@ KEPT = (
 def test_an_anonymous_namespace_goes_without_a_parameter_list_too():
     assert short_name("ns::(anonymous namespace)::Scan<int>") == "Scan<int>"
     assert short_name("aten::add") == "aten::add"
+
+
+def test_names_that_look_alike_keep_only_the_namespaces_that_differ():
+    names = [f"void lib::run<all::{own}::Gemm>(all::{own}::Gemm::Params)" for own in ("dense", "grouped")]
+    overloads = ["void lib::fill(int*)", "void lib::fill(float*)"]
+    assert short_names([*names, *overloads, None]) == [
+        "run<dense::Gemm>",
+        "run<grouped::Gemm>",
+        *overloads,
+        "(unnamed)",
+    ]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from tracekit.analysis.reports.columns import heading
 from tracekit.model.quantities import format_duration
-from tracekit.writers.terminal import Columns, is_number, readable, short_names
-from tracekit.writers.text import printable, short_name
+from tracekit.writers.terminal import Columns, is_number, readable
+from tracekit.writers.text import printable, short_name, short_names
 
 MOST_ROWS = 25
 _MOST_REMARKS = 10

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from tracekit.analysis.engine.sql_files import Column
 from tracekit.analysis.reports.columns import heading, headlines
-from tracekit.writers.terminal import Columns, is_number, readable, short_names
+from tracekit.writers.terminal import Columns, is_number, readable
+from tracekit.writers.text import short_names
 
 MOST_ROWS = 25
 

@@ -15,7 +15,7 @@ from rich.cells import cell_len, set_cell_size
 from tracekit.analysis.engine.sql_files import Column
 from tracekit.analysis.reports.columns import heading, headlines
 from tracekit.model.quantities import format_bytes, format_duration
-from tracekit.writers.text import printable, short_name
+from tracekit.writers.text import printable, short_names
 
 # What the header of a report says of each column.
 Columns = Mapping[str, Column]
@@ -118,13 +118,6 @@ def is_number(kind: pa.DataType) -> bool:
 def _bar(share_pct: float | None) -> str:
     eighths = round(float(share_pct) * 8 * _BAR_CELLS / 100) if share_pct and 0 < share_pct <= 100 else 0
     return ("█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8]).rstrip()
-
-
-def short_names(names: list[str | None]) -> list[str]:
-    """Short names, except where they would make different kernels look the same."""
-    short = {name: short_name(name or "(unnamed)") for name in names}
-    uses = Counter(short.values())
-    return [printable(name if name and uses[short[name]] > 1 else short[name]) for name in names]
 
 
 def _told_apart(names: list[str], width: int) -> list[str]:

@@ -8,9 +8,11 @@ from typing import Any
 from tracekit.analysis.database import Database
 from tracekit.model.secrets import mask_text
 from tracekit.writers.html.tables import clipped
-from tracekit.writers.terminal import short_names
+from tracekit.writers.text import short_names
 
 MOST_KERNELS = 12
+# Where the large kernels' causes are unknown, a smaller one would stand alone and look like the thing to fix.
+LEAST_SHARE_PCT = 1
 _MOST_LINES = 5
 _MOST_FILE_BYTES = 10**7
 # A recording may come from anyone and name any file, and the page may go to anyone.
@@ -34,6 +36,7 @@ _SOURCES = {
 _CAUSES = f"""
     SELECT key, name, total_ns, list(c ORDER BY priority) AS causes
     FROM internal.kernel_causes c
+    WHERE (100 * total_ns >= {LEAST_SHARE_PCT} * (SELECT sum(total_ns) FROM internal.kernel_groups)) IS NOT false
     GROUP BY key, name, total_ns
     HAVING NOT bool_or(is_blind)
     ORDER BY max(total_ns * most_gain) DESC NULLS LAST, total_ns DESC, key

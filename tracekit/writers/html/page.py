@@ -18,7 +18,8 @@ from tracekit.analysis.reports.columns import headlines
 from tracekit.model.quantities import format_duration
 from tracekit.writers.html import causes, over_time, roofline, steps, tables
 from tracekit.writers.table import with_text
-from tracekit.writers.terminal import readable, short_names
+from tracekit.writers.terminal import readable
+from tracekit.writers.text import short_names
 
 # With the charts' own limits, these keep any page under 5 MB.
 _LONE_TABLE_BYTES = 2_500_000
@@ -55,7 +56,8 @@ def _summary(database: Database, findings: pa.Table) -> dict[str, Any]:
         "path_parts": steps.path_parts(path),
         "findings": list(zip(short_names(findings["name"].to_pylist()), findings.to_pylist(), strict=True)),
         "causes": causes.kernels(database),
-        "totals": _totals(kernels, utilization),
+        "least_share_pct": causes.LEAST_SHARE_PCT,
+        "totals": _totals(kernels, utilization, len(set(database.runs) - {None})),
         "kernels": _table("kernels", kernels, _KERNEL_TABLE_BYTES),
         "utilization": _table("utilization", utilization, _SIDE_TABLE_BYTES),
         "over_time": over_time.over_time(database),
@@ -82,14 +84,15 @@ def _counted_kernels(database: Database) -> pa.Table | None:
     return rows if rows["intensity"].null_count < len(rows) else None
 
 
-def _totals(kernels: pa.Table, utilization: pa.Table) -> list[tuple[str, str]]:
+def _totals(kernels: pa.Table, utilization: pa.Table, runs: int) -> list[tuple[str, str]]:
     """The figures of the whole run, as far as they are known."""
     totals = []
     span_ns, busy_ns = (pc.sum(utilization[name]).as_py() for name in ("span_ns", "busy_ns"))
     if span_ns:
         several = len(utilization) > 1
         longest = format_duration(pc.max(utilization["span_ns"]).as_py())
-        totals.append((longest, "longest span of a device's work" if several else "from first device work to last"))
+        label = "longest span of a device's work" if several else "from first device work to last"
+        totals.append((longest, label + f", added up over {runs:,} runs" * (runs > 1)))
         if not utilization["busy_ns"].null_count:
             label = f"busy, over {len(utilization)} devices" if several else "busy"
             totals.append((f"{100 * busy_ns / span_ns:.1f}%", label))

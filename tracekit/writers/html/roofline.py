@@ -12,7 +12,8 @@ import pyarrow as pa
 from tracekit.analysis.database import Database
 from tracekit.model.peaks import UNITS
 from tracekit.writers.html.tables import MOST_ROWS, clipped
-from tracekit.writers.terminal import readable, short_names
+from tracekit.writers.terminal import readable
+from tracekit.writers.text import short_names
 
 MOST_CHARTS = 8
 MOST_POINTS = 100

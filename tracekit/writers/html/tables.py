@@ -12,8 +12,8 @@ from markupsafe import escape
 
 from tracekit.analysis.engine.sql_files import Column
 from tracekit.analysis.reports import columns as report_columns
-from tracekit.writers.terminal import is_number, readable, short_names
-from tracekit.writers.text import printable
+from tracekit.writers.terminal import is_number, readable
+from tracekit.writers.text import printable, short_names
 
 MOST_ROWS = 2000
 MOST_COLUMNS = 100

@@ -1,23 +1,32 @@
--- The share of each bin in which a device ran each class of work. Bins outside its first and last work have no row.
+-- The share of each bin's recorded time in which a device ran each class of work. Time between runs or steady periods,
+-- and tracekit's own pauses, are not recorded time. A bin that has none has no row.
 
-WITH work AS (
+WITH chosen AS NOT MATERIALIZED (
+    FROM internal.clipped_work ANTI JOIN internal.partial_devices USING (device) WHERE list_contains($devices, device)
+), intervals AS (
+    SELECT {'device': device, 'kind': class} AS key, start_ns, end_ns FROM chosen
+    UNION ALL
     SELECT
-        device * 3 + list_position(['compute', 'communication', 'transfer'], class) - 1 AS key,
-        start_ns - $start_ns AS start_ns, end_ns - $start_ns AS end_ns
-    FROM internal.clipped_work ANTI JOIN internal.partial_devices USING (device)
-    WHERE list_contains($devices, device)
+        {'device': device, 'kind': 'span'}, coalesce(period_start_ns, min(start_ns)),
+        coalesce(period_start_ns + period_ns, max(end_ns))
+    FROM chosen
+    GROUP BY run, device, period_start_ns, period_ns
+    UNION ALL
+    SELECT {'device': device, 'kind': 'pause'}, start_ns, end_ns FROM internal.idle_gaps WHERE cause = 'tracekit'
 ), pieces AS (
-    SELECT *, unnest(range(start_ns // $bin_ns, (end_ns - 1) // $bin_ns + 1)) AS bin FROM internal.interval_union(work)
-), busy AS MATERIALIZED (
-    SELECT key, bin, sum(least(end_ns, (bin + 1) * $bin_ns) - greatest(start_ns, bin * $bin_ns)) AS busy_ns
+    SELECT
+        key.device, key.kind, greatest(start_ns, $start_ns) - $start_ns AS from_ns, least(end_ns, $end_ns) - $start_ns AS to_ns,
+        unnest(range(from_ns // $bin_ns, (to_ns - 1) // $bin_ns + 1)) AS bin
+    FROM internal.interval_union(intervals)
+), binned AS MATERIALIZED (
+    SELECT device, kind, bin, sum(least(to_ns, (bin + 1) * $bin_ns) - greatest(from_ns, bin * $bin_ns)) AS ns
     FROM pieces
-    GROUP BY key, bin
-), bins AS (
-    SELECT key // 3 AS device, unnest(list(DISTINCT key)) AS each_key, range(min(bin), max(bin) + 1) AS bins
-    FROM busy
-    GROUP BY device
+    GROUP BY ALL
+), recorded AS (
+    SELECT device, bin, sum(if(kind = 'span', ns, -ns)) AS recorded_ns FROM binned WHERE kind IN ('span', 'pause') GROUP BY ALL
 )
-SELECT
-    device, ['compute', 'communication', 'transfer'][key % 3 + 1] AS series, bin,
-    100 * coalesce(busy_ns, 0) / least($bin_ns, $end_ns - $start_ns - bin * $bin_ns) AS value
-FROM (SELECT device, each_key AS key, unnest(bins) AS bin FROM bins) LEFT JOIN busy USING (key, bin)
+SELECT device, kind AS series, bin, least(100 * coalesce(ns, 0) / recorded_ns, 100) AS value
+FROM recorded
+JOIN (SELECT DISTINCT device, kind FROM binned WHERE kind NOT IN ('span', 'pause')) USING (device)
+LEFT JOIN binned USING (device, kind, bin)
+WHERE recorded_ns > 0
