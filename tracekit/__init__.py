@@ -9,9 +9,11 @@ from tracekit.ranges import pause, range, resume
 if _TYPE_CHECKING:
     from tracekit.analysis.reports import Note
     from tracekit.api.convert import convert
+    from tracekit.api.devices import list_devices
     from tracekit.api.diff import Diff, diff
     from tracekit.api.record import Recorded, record
     from tracekit.api.trace import Report, Trace, list_reports, open
+    from tracekit.api.view import Viewing, view
     from tracekit.model.part import Diagnostic
 
 __all__ = [
@@ -22,14 +24,17 @@ __all__ = [
     "Report",
     "Trace",
     "TracekitError",
+    "Viewing",
     "convert",
     "diff",
+    "list_devices",
     "list_reports",
     "open",
     "pause",
     "range",
     "record",
     "resume",
+    "view",
 ]
 
 # Importing DuckDB and Arrow takes a while, so each name is loaded when it is first used.
@@ -40,11 +45,14 @@ _HOMES = {
     "Recorded": "api.record",
     "Report": "api.trace",
     "Trace": "api.trace",
+    "Viewing": "api.view",
     "convert": "api.convert",
     "diff": "api.diff",
+    "list_devices": "api.devices",
     "list_reports": "api.trace",
     "open": "api.trace",
     "record": "api.record",
+    "view": "api.view",
 }
 
 

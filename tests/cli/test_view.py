@@ -17,8 +17,8 @@ from tests import perfetto_ui
 from tests.browser import chromium  # noqa: F401
 from tests.recordings import kernel, make
 from tests.support import FIXTURES, ROOT, TRACEKIT, call, rows
-from tracekit import TracekitError
-from tracekit.api.view import server, size, view
+from tracekit import TracekitError, view
+from tracekit.api.view import server, size
 from tracekit.writers import perfetto
 
 REAL = FIXTURES / "nvidia/overview.tk"

@@ -10,8 +10,9 @@ import typer.main
 import tracekit
 from tests.support import FIXTURES
 from tracekit.analysis.engine import sql_files
-from tracekit.api import devices, probe
+from tracekit.api import probe
 from tracekit.cli import app
+from tracekit.hardware import device_table
 from tracekit.hardware.checks.finding import Finding
 from tracekit.writers import readings
 
@@ -112,7 +113,7 @@ def _other_tables():
     compared = tracekit.diff(RECORDING, RECORDING)
     yield from _columns("table diff", compared.table.schema)
     yield from _columns("table diff --counters", compared.counters.schema)
-    yield from _columns("table devices", devices._SCHEMA)
+    yield from _columns("table devices", device_table._SCHEMA)
     for name, schema in (("peaks", probe._PEAKS), ("latency", probe._LATENCY), ("clock", probe._CLOCK)):
         yield from _columns(f"table probe {name}", schema)
     yield from (f"table doctor.{name}: string" for name in Finding._fields)

@@ -32,7 +32,8 @@ def capture() -> list[Path]:
 
 def _failure(status: int) -> MachineError:
     if status == MachineError.exit_status:
-        hint = "install your GPU's OpenCL driver, or a CPU device: pip install '.[cpu-runtime]' in tracekit's clone"
-        return MachineError("this machine offers no OpenCL device", hint)
+        from tracekit.api.probe import no_device_error
+
+        return no_device_error()
     hint = f"see whether it runs alone: {sys.executable} -m tracekit.probes.demo"
     return MachineError(f"the demo's program failed with status {status}", hint)

@@ -1,54 +1,46 @@
-"""`tracekit devices`: every device once, and what can be recorded on it."""
+"""`tracekit.list_devices`: this machine's devices, and the counter sets that they offer."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-import pyarrow as pa
+from tracekit.api.systems import RECORD_WITH_OTHERS, need_recording
+from tracekit.errors import MachineError
 
-from tracekit import hardware, system
-from tracekit.hardware import adapters
-from tracekit.hardware.protocols import Device
-from tracekit.hardware.sysfs.cards import card_of
-from tracekit.hardware.sysfs.sensors import Sensors
-from tracekit.model.throttles import THROTTLES
-
-_TEXT = ("driver", "runtimes", "launches", "counters", "sensors", "note")
-_SCHEMA = pa.schema(
-    [
-        ("index", pa.int32()),
-        *((name, pa.string()) for name in ("name", "vendor", "type", "pci_address", "uuid")),
-        ("integrated", pa.bool_()),
-        *((name, pa.string()) for name in _TEXT),
-    ]
-)
-_APIS = {"opencl": "OpenCL", "level-zero": "Level Zero", "cuda": "CUDA"}
-_NVML_SENSORS = ("frequency_mhz", "power_w", "temperature_c", "memory_used_bytes", *THROTTLES)
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
-def devices() -> pa.Table:
-    with ThreadPoolExecutor() as pool:
-        return pa.Table.from_pylist(list(pool.map(_row, hardware.list_devices(os.environ))), _SCHEMA)
+def list_devices() -> "pa.Table":
+    """Every device once, with the `index` that `record` takes, and what can be recorded on it."""
+    need_recording("devices")
+    from tracekit.hardware.device_table import device_table
+
+    return device_table()
 
 
-def _row(device: Device) -> dict[str, Any]:
-    offers = hardware.counter_offers(device)
-    lists = {
-        "runtimes": device.runtimes,
-        "launches": [api for source, api in _APIS.items() if source in device.sources],
-        "counters": [offer.set for offer in offers if offer.metrics],
-        "sensors": _sensors(device),
-    }
-    note = None
-    if device.type == "gpu" and not lists["launches"]:
-        note = f"no API that tracekit records offers GPU {device.index}; see tracekit doctor"
-    elif device.type == "gpu" and not lists["counters"]:
-        cause = next((offer.note for offer in offers if offer.note), None)
-        note = cause or f"tracekit reads no counters on GPU {device.index}; see tracekit doctor"
-    return vars(device) | {name: ", ".join(items) or None for name, items in lists.items()} | {"note": note}
+class OfferedSet(NamedTuple):
+    device: str
+    set: str
+    # Their names in the vocabulary. With none, `note` says why.
+    counters: list[str]
+    note: str | None
 
 
-def _sensors(device: Device) -> list[str]:
-    if card := card_of(device):
-        return Sensors(card, system.now_ns()).names
-    return list(_NVML_SENSORS) if "nvml" in device.sources else adapters.sensor_names(device)
+def offered_sets(selectors: Sequence[str | int] = ()) -> list[OfferedSet]:
+    """What each counter set gives on each of this machine's devices."""
+    need_recording("record", RECORD_WITH_OTHERS)
+    from tracekit import hardware
+    from tracekit.model import vocabulary
+    from tracekit.model.devices import label, select
+
+    listed, offered = hardware.list_devices(os.environ), []
+    for device in select(listed, selectors) if selectors else listed:
+        for offer in hardware.counter_offers(device):
+            given = vocabulary.derivable(offer.metrics)
+            names = [name for name in vocabulary.entries() if name in given]
+            offered.append(OfferedSet(label(device), offer.set, names, offer.note))
+    if not offered:
+        hint = "they need a GPU and its driver; launches are recorded without them"
+        raise MachineError("no device here has hardware counters that tracekit reads", hint)
+    return offered

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tracekit import hardware, system
-from tracekit.api.record import finish, kept, new_spool
+from tracekit.api.record.output import Output, unsaved_run_error
 from tracekit.errors import MachineError, TracekitError
 from tracekit.hardware import counter_handover, counter_sets
 from tracekit.hardware.nvidia.gpus import is_nvidia
@@ -60,7 +60,8 @@ class Monitor:
     @contextmanager
     def recording(self, output: Path, force: bool) -> Iterator[None]:
         """Keep the readings that are made in this block, however it ends."""
-        spool = new_spool(output, None, force)
+        target = Output(output, force)
+        spool = target.new_spool()
         write_control(spool)
         journal = self._journal = Journal(spool, None)
         try:
@@ -74,9 +75,9 @@ class Monitor:
                 with undisturbed():
                     with journal:
                         journal.finish(None)
-                    finish(spool, output, None, force, 0)
+                    target.save(spool)
             except (TracekitError, KeyboardInterrupt) as error:
-                raise kept(spool, error, 0) from error
+                raise unsaved_run_error(spool, error, 0) from error
 
     def readings(self, pause: Callable[[float], None] = time.sleep) -> Generator[list[Reading], None, None]:
         """One for each GPU at the end of each interval. `pause` passes the seconds between polls."""

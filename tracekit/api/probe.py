@@ -51,12 +51,16 @@ def opencl_devices() -> list[Device]:
     return [replace(device, index=index) for device, index in zip(merged(offered.result()), indexes, strict=False)]
 
 
+def no_device_error() -> MachineError:
+    hint = "install your GPU's OpenCL driver, or a CPU device: pip install '.[cpu-runtime]' in tracekit's clone"
+    return MachineError("this machine offers no OpenCL device", hint)
+
+
 def choose(selectors: Sequence[str]) -> Device:
     """The one device that is selected, or else the first, which is a GPU if there is any."""
     devices = opencl_devices()
     if not devices:
-        hint = "install your GPU's OpenCL driver, or a CPU device: pip install '.[cpu-runtime]' in tracekit's clone"
-        raise MachineError("this machine offers no OpenCL device", hint)
+        raise no_device_error()
     chosen = select(devices, selectors) if selectors else devices[:1]
     if len(chosen) > 1:
         raise TracekitError("a probe measures one device", f"choose one by its index: {'; '.join(map(label, chosen))}")

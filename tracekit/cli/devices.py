@@ -1,3 +1,4 @@
+import tracekit
 from tracekit.cli import messages
 from tracekit.cli.destination import Destination, printing
 from tracekit.errors import MachineError
@@ -22,15 +23,10 @@ def devices(*, destination: Destination) -> None:
     Example:
       tracekit devices && tracekit record --device 1 -- ./app
     """
-    from tracekit.api.systems import need_recording
-
-    need_recording("devices")
     import duckdb
 
-    from tracekit.api.devices import devices
-
     with destination.open() as out:
-        listed = devices()
+        listed = tracekit.list_devices()
         if not len(listed):
             raise MachineError("this machine has no device that tracekit can record", "see why: tracekit doctor")
         rows = duckdb.from_arrow(listed)

@@ -128,7 +128,7 @@ def record(
 
 
 def _print_counter_sets(selectors: Sequence[str]) -> None:
-    from tracekit.api.record import offered_sets
+    from tracekit.api.devices import offered_sets
 
     width = shutil.get_terminal_size().columns
     for device, sets in groupby(offered_sets(selectors), lambda offered: offered.device):

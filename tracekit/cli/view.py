@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import tracekit
 from tracekit import system
 from tracekit.cli import messages, options
 from tracekit.cli.selection import Selection, selecting
@@ -36,10 +37,9 @@ def view(
       tracekit view run.tk
       tracekit view rank-*.json.gz --rank 0 --start 2s --end 3s
     """
-    from tracekit.api.view import view
     from tracekit.model.quantities import format_duration
 
-    with view(inputs, ui=ui, port=port, force=force, **selection) as viewing, suppress(KeyboardInterrupt):
+    with tracekit.view(inputs, ui=ui, port=port, force=force, **selection) as viewing, suppress(KeyboardInterrupt):
         messages.warn(viewing.diagnostics)
         if step := viewing.step:
             shown = f"step {step.number}, a typical steady step of {format_duration(step.duration_ns)}"

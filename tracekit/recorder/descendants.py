@@ -1,16 +1,15 @@
 """Keeps recording after the program has ended, for the processes that it left running."""
 
 import math
-import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from tracekit import system
 from tracekit.hardware.causes import loaded_libraries
 from tracekit.hardware.protocols import Sink
 from tracekit.recorder.control import rest_collectors
+from tracekit.recorder.notes import say
 from tracekit.recorder.program import Program
 
 # How long we wait while no process uses a GPU: if all are idle, and if one may be getting ready to.
@@ -106,9 +105,7 @@ class _Patience:
 def _say_waiting(processes: Sequence[system.Status], using_gpu: bool) -> None:
     limit = f"; giving up after {math.ceil(IDLE_SECONDS)} to {math.ceil(STARTING_SECONDS)} s with no GPU use"
     text = f"the program has ended; waiting for {_named(processes)}{'' if using_gpu else limit}"
-    # A closed stream must not cost the recording.
-    with suppress(OSError):
-        print(f"note: {text}. Ctrl-C finishes the recording now", file=sys.stderr, flush=True)
+    say("note", f"{text}. Ctrl-C finishes the recording now")
 
 
 def _named(processes: Sequence[system.Status]) -> str:

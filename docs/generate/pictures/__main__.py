@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from tests import perfetto_ui
 from tests.support import FIXTURES, ROOT, run
-from tracekit.api.view import view
+from tracekit import view
 
 RECORDING = FIXTURES / "nvidia/training.tk"
 MOST_BYTES = 250_000

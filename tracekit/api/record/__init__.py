@@ -2,23 +2,20 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tracekit import system
 from tracekit.api.systems import RECORD_WITH_OTHERS, need_recording
 from tracekit.errors import MachineError, TracekitError
-from tracekit.model.output import STANDARD_STREAM, StrPath, check_output
+from tracekit.model.output import StrPath
 from tracekit.model.part import Diagnostic
 from tracekit.model.quantities import parse_duration
 
 if TYPE_CHECKING:
-    from tracekit.recorder.launchers import Rank
     from tracekit.recorder.timetable import Timetable
 
 _INTERVALS_NS = range(10_000, 3600 * 10**9 + 1)
@@ -67,13 +64,14 @@ def record(
     need_recording("record", RECORD_WITH_OTHERS)
     from tracekit import hardware
     from tracekit.api.record.keeping import Keeper
+    from tracekit.api.record.output import Output, unsaved_run_error
     from tracekit.hardware import counter_sets
     from tracekit.model.devices import select
     from tracekit.recorder import Choices, run_program
     from tracekit.recorder.launchers import own_rank
     from tracekit.recorder.program import undisturbed
 
-    words, path, rank = _words(command), Path(output), own_rank(os.environ)
+    words, rank = _words(command), own_rank(os.environ)
     selectors = [device] if isinstance(device, str | int) else device or ()
     named = counter_sets.DEFAULT if counters is None else counters
     wanted = counter_sets.parse(named if isinstance(named, str) else ",".join(named))
@@ -92,8 +90,9 @@ def record(
         from tracekit.api.record.count_ops import Counting
 
         counting = Counting(rank)
-    spool = new_spool(path, rank, force)
-    keeper = Keeper(spool, timetable, _own_path(path, rank), partial(_clear, path, rank, force))
+    target = Output(Path(output), force, rank)
+    spool = target.new_spool()
+    keeper = Keeper(spool, timetable, target)
     try:
         listed = hardware.list_devices(os.environ)
         if counting and counters is None:
@@ -112,40 +111,10 @@ def record(
         if counting:
             counting.add_to(spool, words, listed, ending)
         with undisturbed():
-            if not timetable.every_ns:
-                return finish(spool, path, rank, force, ending.status)
-            diagnostics = keeper.save_remaining_windows(ended_ns)
-            shutil.rmtree(spool, ignore_errors=True)
-            return Recorded(_own_path(path, rank), ending.status, diagnostics, rank.number if rank else None)
+            diagnostics = keeper.save_remaining_windows(ended_ns) if timetable.every_ns else target.save(spool)
     except (TracekitError, KeyboardInterrupt) as error:
-        raise kept(spool, error, ending.status) from error
-
-
-class OfferedSet(NamedTuple):
-    device: str
-    set: str
-    # Their names in the vocabulary. With none, `note` says why.
-    counters: list[str]
-    note: str | None
-
-
-def offered_sets(selectors: Sequence[str | int] = ()) -> list[OfferedSet]:
-    """What each counter set gives on each of this machine's devices."""
-    need_recording("record", RECORD_WITH_OTHERS)
-    from tracekit import hardware
-    from tracekit.model import vocabulary
-    from tracekit.model.devices import label, select
-
-    listed, offered = hardware.list_devices(os.environ), []
-    for device in select(listed, selectors) if selectors else listed:
-        for offer in hardware.counter_offers(device):
-            given = vocabulary.derivable(offer.metrics)
-            names = [name for name in vocabulary.entries() if name in given]
-            offered.append(OfferedSet(label(device), offer.set, names, offer.note))
-    if not offered:
-        hint = "they need a GPU and its driver; launches are recorded without them"
-        raise MachineError("no device here has hardware counters that tracekit reads", hint)
-    return offered
+        raise unsaved_run_error(spool, error, ending.status) from error
+    return Recorded(target.path, ending.status, diagnostics, rank.number if rank else None)
 
 
 def _interval_ns(interval: str | int) -> int:
@@ -191,62 +160,3 @@ def _words(command: str | Sequence[StrPath]) -> list[str]:
     if not words or not words[0]:
         raise TracekitError("there is no program to record", "name one: tracekit record -- python app.py")
     return words
-
-
-def new_spool(output: Path, rank: "Rank | None", force: bool) -> Path:
-    """It lies beside the output, which proves that place writable, and is easy to find if we are killed."""
-    from tracekit.recorder import ranks
-
-    if str(output) == STANDARD_STREAM or output.suffix != ".tk":
-        hint = "write run.tk, and then other formats with: tracekit convert run.tk -o run.pftrace"
-        raise TracekitError(f"{output}: a recording is a folder whose name ends in .tk", hint)
-    try:
-        if rank:
-            ranks.check_folder(output, rank, force)
-        else:
-            check_output(output, force)
-        prefix = f"{output.name}.rank-{rank.number}." if rank else f"{output.name}."
-        return Path(tempfile.mkdtemp(prefix=prefix, suffix=".spool", dir=output.resolve().parent))
-    except OSError as error:
-        hint = "check that its folder exists, is writable and has room"
-        raise TracekitError(f"{output}: cannot write: {error.strerror}", hint) from error
-
-
-def _own_path(output: Path, rank: "Rank | None") -> Path:
-    from tracekit.recorder import ranks
-
-    return ranks.rank_path(output, rank.number) if rank else output
-
-
-def _clear(output: Path, rank: "Rank | None", force: bool) -> None:
-    from tracekit.recorder import ranks
-
-    check_output(path := _own_path(output, rank), force)
-    shutil.rmtree(path.resolve(), ignore_errors=True)
-    if rank and force:
-        ranks.remove_earlier_run(output, rank)
-
-
-def finish(spool: Path, output: Path, rank: "Rank | None", force: bool, status: int) -> Recorded:
-    from tracekit.api.record.keeping import write_recording
-    from tracekit.recorder import ranks
-
-    path = _own_path(output, rank)
-    if rank:
-        # If this fails, so does the next step, which says why.
-        with suppress(OSError):
-            output.mkdir(exist_ok=True)
-    diagnostics = write_recording(spool, path, force)
-    if rank and force:
-        ranks.remove_earlier_run(output, rank)
-    shutil.rmtree(spool, ignore_errors=True)
-    return Recorded(path, status, diagnostics, rank.number if rank else None)
-
-
-def kept(spool: Path, cause: BaseException, status: int) -> TracekitError:
-    message = cause.message if isinstance(cause, TracekitError) else "interrupted while writing the recording"
-    hint = f"the run is kept; finish it with: tracekit convert {system.quote(str(spool))} -o OTHER.tk"
-    error = TracekitError(message, hint)
-    # Our failure must not hide the program's.
-    error.exit_status = status or error.exit_status
-    return error

@@ -1,7 +1,6 @@
 """What `record --count-ops` adds to a timed run: a second run that counts operations, and the devices' peaks."""
 
 import importlib.util
-import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -21,6 +20,7 @@ from tracekit.recorder.counting.not_counted import NotCounted
 from tracekit.recorder.counting.real_macros import Compilers
 from tracekit.recorder.journal import Journal
 from tracekit.recorder.launchers import Rank
+from tracekit.recorder.notes import say
 
 _INSTRUMENTED_APIS = {"opencl", "level_zero"}
 _ROOFLINE = "roofline"
@@ -45,9 +45,10 @@ class Counting:
 
     @staticmethod
     def announce() -> None:
-        _say(
+        say(
+            "note",
             "--count-ops runs an OpenCL, SYCL or OpenMP program twice, to time it and then to count,"
-            " so whatever else it does, such as writing files, it does twice"
+            " so whatever else it does, such as writing files, it does twice",
         )
 
     @staticmethod
@@ -79,9 +80,12 @@ class Counting:
             return None, False
         if second_run.piped_bytes() < self._piped_bytes:
             return "the program read a pipe, which cannot be read twice; give its input as a file: < FILE", False
-        _say("running the program a second time, to count operations; the times are the first run's")
+        say("note", "running the program a second time, to count operations; the times are the first run's")
         if second_run.input_is_spent():
-            _say("its input is a pipe, which cannot be read twice; if it needs that input, give it as a file: < FILE")
+            say(
+                "note",
+                "its input is a pipe, which cannot be read twice; if it needs that input, give it as a file: < FILE",
+            )
         try:
             ending = second_run.run_again(
                 command, folder, journal, launched, _compilers(launched), self._input_position
@@ -148,7 +152,3 @@ def _store_peaks(journal: Journal, used: Sequence[Device]) -> None:
 
 def _how(ending: Ending) -> str:
     return "was interrupted" if ending.interrupted else f"ended with status {ending.status}"
-
-
-def _say(text: str) -> None:
-    print("note:", text, file=sys.stderr, flush=True)

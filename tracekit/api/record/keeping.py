@@ -1,21 +1,19 @@
 """What --last and --every do while the program runs: drop the spool's old records, and save each window."""
 
-import sys
+import shutil
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
 from tracekit import system
+from tracekit.api.record.output import Output, write_recording
 from tracekit.errors import TracekitError, one_line
-from tracekit.model import recording
-from tracekit.model.output import staged
 from tracekit.model.part import Diagnostic
-from tracekit.readers.spool import import_spool
 from tracekit.readers.spool.dropping import Dropper
 from tracekit.readers.spool.records import Stretch
 from tracekit.readers.spool.stretch import ARRIVAL_NS, is_settled
+from tracekit.recorder.notes import say
 from tracekit.recorder.timetable import Timetable, in_background
 
 _NO_WORK = "no_device_work"
@@ -28,19 +26,11 @@ _PATIENCE_NS = 10_000_000_000
 _MOST_LAG_NS = 60_000_000_000
 
 
-def write_recording(spool: Path, path: Path, force: bool, window: Stretch | None = None) -> list[Diagnostic]:
-    with staged(path, force) as folder:
-        folder.mkdir()
-        part = import_spool(spool, path.name, recording.part_folder(folder, 0), window)
-        recording.write_manifest(folder, [part])
-        return recording.diagnostics(part)
-
-
 class Keeper:
-    """Windows go into the folder `path`. `clear` removes any earlier run, once there is something to replace it."""
+    """An earlier run is removed only once there is a window to replace it."""
 
-    def __init__(self, spool: Path, timetable: Timetable, path: Path, clear: Callable[[], None]) -> None:
-        self._spool, self._timetable, self._path, self._clear = spool, timetable, path, clear
+    def __init__(self, spool: Path, timetable: Timetable, output: Output) -> None:
+        self._spool, self._timetable, self._output = spool, timetable, output
         self._dropper = Dropper(spool)
         # The first window that is not saved.
         self._number = 0
@@ -51,13 +41,14 @@ class Keeper:
     def running(self) -> AbstractContextManager[None]:
         if self._timetable.last_ns:
             command = f"tracekit convert {system.quote(str(self._spool))} -o now.tk"
-            _say("note", f"to save the last stretch at any time: {command}")
+            say("note", f"to save the last stretch at any time: {command}")
         return in_background(self._keep)
 
     def save_remaining_windows(self, ended_ns: int) -> list[Diagnostic]:
-        """Gives the diagnostics of all windows, each once. With no window at all, an empty one says why."""
+        """Removes the spool, and gives each diagnostic once. With no window at all, an empty one says why."""
         while not self._has_folder or self._window().from_ns < ended_ns:
             self._save()
+        shutil.rmtree(self._spool, ignore_errors=True)
         notes = self._diagnostics.values()
         empty = [replace(note, severity="warning") for note in notes if note.code == _NO_WORK and not self._has_work]
         return [note for note in notes if note.code != _NO_WORK] + empty
@@ -91,20 +82,20 @@ class Keeper:
                 self._warn("windows are skipped, as saving them has fallen behind; give a longer --every")
                 self._number = self._timetable.number_at(system.now_ns()) - 1
             try:
-                _say("note", f"saved {self._save()}")
+                say("note", f"saved {self._save()}")
             except TracekitError as error:
                 self._warn(f"a window was lost: {one_line(error)}")
                 self._number += 1
             self._dropper.drop(min(system.now_ns(), self._window().from_ns))
 
     def _save(self) -> Path:
-        path = self._path / f"window-{self._number}.tk"
+        path = self._output.path / f"window-{self._number}.tk"
         if not self._has_folder:
-            self._clear()
+            self._output.clear()
             try:
-                self._path.mkdir(parents=True, exist_ok=True)
+                self._output.path.mkdir(parents=True, exist_ok=True)
             except OSError as error:
-                raise TracekitError(f"{self._path}: cannot write: {error.strerror}") from error
+                raise TracekitError(f"{self._output.path}: cannot write: {error.strerror}") from error
             self._has_folder = True
         notes = write_recording(self._spool, path, False, self._window())
         self._diagnostics |= {(note.code, note.message): note for note in notes}
@@ -115,10 +106,4 @@ class Keeper:
     def _warn(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            _say("warning", message)
-
-
-def _say(label: str, text: str) -> None:
-    # A closed stream must not cost the recording.
-    with suppress(OSError):
-        print(f"{label}: {text}", file=sys.stderr, flush=True)
+            say("warning", message)

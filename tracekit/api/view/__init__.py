@@ -1,9 +1,9 @@
-"""`tracekit view`: inputs as a Perfetto trace, served to the Perfetto UI for as long as the caller wants."""
+"""`tracekit.view`: inputs as a Perfetto trace, served to the Perfetto UI for as long as the caller wants."""
 
 import re
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ from tracekit.api.view.server import TraceServer, listen
 from tracekit.errors import TracekitError
 from tracekit.model.output import StrPath
 from tracekit.model.part import Diagnostic
+from tracekit.readers.inputs.patterns import paths
 from tracekit.writers import perfetto
 
 HOSTED_UI = "https://ui.perfetto.dev/"
@@ -34,7 +35,7 @@ class Viewing:
 
 @contextmanager
 def view(
-    inputs: Sequence[StrPath],
+    inputs: StrPath | Iterable[StrPath],
     *,
     ui: StrPath | None = None,
     port: int | None = None,
@@ -42,12 +43,14 @@ def view(
     **filters: Unpack[FilterArguments],
 ) -> Iterator[Viewing]:
     """Serve the inputs until the block ends. `ui` is a folder or a URL. `force` serves a trace of any size."""
+    if not (given := paths([inputs])):
+        raise TracekitError("there are no inputs", "name a recording, a folder or a trace")
     chosen = _find_ui(HOSTED_UI if ui is None else str(ui))
     with tempfile.TemporaryDirectory(prefix="tracekit-") as folder:
-        file = Path(folder, _file_name(inputs))
+        file = Path(folder, _file_name(given))
         # A port that cannot be had is found out before the export.
         with listen(file, chosen, port) as server:
-            diagnostics, step = _export(inputs, filters, server, force)
+            diagnostics, step = _export(given, filters, server, force)
             threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.1}, daemon=True).start()
             try:
                 yield Viewing(server.address, server.port, diagnostics, step)
