@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ import tracekit
 from tests.recordings import event, kernel, make
 from tests.support import rows
 from tracekit.analysis.engine import sql_text
+from tracekit.analysis.intervals.stretches import RunningUnion, covered_by_key_ns
 
 INTERVALS = st.lists(st.tuples(st.integers(0, 1), st.integers(-5, 30), st.integers(0, 10)), max_size=10)
 
@@ -41,6 +43,26 @@ def test_unions_and_overlaps_equal_brute_force(trace, first, second):
     assert sorted(tuple(row.values()) for row in touching if row["end_ns"] > row["start_ns"]) == sorted(
         (key, start, start + length) for key, start, length in first if points([(key, start, length)]) & covered
     )
+
+
+@given(INTERVALS, INTERVALS, st.sampled_from([1, 2**57]))
+def test_cover_by_key_equals_brute_force_however_long_the_timeline(first, second, unit):
+    def columns(intervals):
+        key, start, length = np.array(intervals, np.int64).reshape(-1, 3).T
+        return key, start * unit, (start + length) * unit
+
+    expected = [unit * len(points([one]) & points(second)) for one in first]
+    assert covered_by_key_ns(*columns(first), *columns(second)).tolist() == expected
+
+
+@given(st.lists(INTERVALS, max_size=4))
+def test_a_running_union_equals_brute_force(batches):
+    batches = [[(0, start + 8 * n, length) for _, start, length in own] for n, own in enumerate(batches)]
+    union = RunningUnion()
+    for n, own in enumerate(batches):
+        _, start, length = np.array(own, np.int64).reshape(-1, 3).T
+        union.add(start, start + length, next_ns=8 * (n + 1) - 5)
+    assert union.ns == len(points([one for own in batches for one in own]))
 
 
 def test_bursts_of_intervals_meet_as_in_an_asof_join(trace):

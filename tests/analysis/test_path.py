@@ -7,7 +7,7 @@ import tracekit
 from tests.analysis.programs import MS, US, Program
 from tests.recordings import HOST, event, kernel, make
 from tests.support import FIXTURES, call, rows
-from tracekit.analysis.steps.stretches import covered_ns, innermost, pieces
+from tracekit.analysis.intervals.stretches import covered_ns, innermost, pieces
 
 MAIN = "SELECT kind, name, round(time_ns / 1e6) FROM report.path WHERE time_ns > 0.5e6 ORDER BY name"
 

@@ -179,6 +179,6 @@ def test_a_total_that_fell_with_the_launches_says_so(tmp_path):
 def test_no_size_of_input_gets_a_quadratic_join(tmp_path):
     events = [kernel("k", 100_000 * n, 1000, correlation=n) for n in range(20)]
     events += [event("api", "cudaLaunchKernel", 100_000 * n - 500, 400, correlation=n) for n in range(20)]
-    [(_, plan)] = rows("EXPLAIN FROM internal.idle_gaps", make(tmp_path / "run.tk", events))
+    [(_, plan)] = rows("EXPLAIN FROM report.transfers", make(tmp_path / "run.tk", events))
     assert "asof" in plan.lower()
     assert "nested" not in plan.lower()

@@ -8,7 +8,6 @@ import duckdb
 import pyarrow as pa
 
 from tracekit.analysis import counters, findings, operators, reports, roofs, work
-from tracekit.analysis.engine.connection import names_in
 from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.roofs.peaks import CHOSEN, using_peaks
 from tracekit.analysis.selection.checks import check_selection
@@ -75,13 +74,12 @@ class Database(Dataset):
             key = query.query, by, self.filters, peaks, self.arguments, inputs, self.diagnostics_so_far()
 
             def compute() -> dict[str, pa.Table]:
-                used = self.provide(names_in(query.query), query.needs).values()
-                needs = [need for file in (query, *used) for need in file.needs]
-                return {"rows": self.table(query.query), "needs": pa.table({"need": pa.array(needs, pa.string())})}
+                rows, needs = self.table_and_needs(query.query, query.needs)
+                return {"rows": rows, "needs": pa.table({"need": pa.array(sorted(needs), pa.string())})}
 
             found = self.cached(key, compute)
             # What the report needs may raise diagnostics, so that is done in any case.
-            self.provide([], found["needs"]["need"].to_pylist())
+            self.provide(set(found["needs"]["need"].to_pylist()))
             return found["rows"]
 
     def report_by_run(

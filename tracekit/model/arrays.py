@@ -30,3 +30,12 @@ def groups(keys: NDArray[Any]) -> list[NDArray[np.int64]]:
     order = np.argsort(narrow, kind="stable")
     ordered = narrow[order]
     return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+
+
+def sorting_order(*keys: NDArray[Any]) -> NDArray[np.int64] | None:
+    """The stable order by the first key, then the second and so on. None if the rows are in that order already."""
+    falls, is_tied = np.zeros(len(keys[0][1:]), bool), np.ones(len(keys[0][1:]), bool)
+    for key in keys:
+        falls |= is_tied & (key[1:] < key[:-1])
+        is_tied &= key[1:] == key[:-1]
+    return np.lexsort([key for key in reversed(keys) if (key[1:] != key[:-1]).any()]) if falls.any() else None

@@ -9,6 +9,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tracekit.analysis.engine import memory, sql_files
 from tracekit.analysis.engine.sql_files import SqlFile
@@ -16,7 +17,9 @@ from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.engine.stages import Stages
 
 Parameters = Mapping[str, Any] | Sequence[Any] | None
+Columns = dict[str, NDArray[Any]]
 
+_BATCH_ROWS = 1 << 16
 _ANY_NAME = re.compile(r"""(?:\b(report|internal|stored)"?\s*\.\s*"?)?(\w+)""")
 # In our own SQL a bare word is usually a column, and a view comes after FROM or JOIN, outside quotes.
 _OWN_NAME = re.compile(r"'[^']*'|\b(report|internal|stored)\.(\w+)|\b(?:FROM|JOIN) (\w+)\b(?!\.)")
@@ -71,14 +74,31 @@ class Engine:
 
     def table(self, query: str, needs: Sequence[str] = ()) -> pa.Table:
         """The result of one of our own queries. `sql(query).to_arrow_table()` would bind it twice."""
-        self._make_ready(names_in(query), needs)
-        result: pa.Table = self.connection.sql(f"CALL query({literal(query)})").to_arrow_table()
-        return result
+        return self.table_and_needs(query, needs)[0]
 
-    def insert(self, table: str, rows: pa.Table) -> None:
-        self._create([table], {})
-        query = f"INSERT INTO {table} BY NAME FROM new_rows"
-        self.connection.register("new_rows", rows).execute(query).unregister("new_rows")
+    def table_and_needs(self, query: str, own_needs: Sequence[str] = ()) -> tuple[pa.Table, set[str]]:
+        """With all that the query's files name after `-- Needs:`."""
+        needs = self._make_ready(names_in(query), own_needs)
+        return self.connection.sql(f"CALL query({literal(query)})").to_arrow_table(), needs
+
+    def batches(self, query: str) -> Iterator[Columns]:
+        """The result of one of our own queries, some rows at a time. Other queries may run meanwhile."""
+        self._make_ready(names_in(query))
+        with self.connection.cursor() as cursor:
+            try:
+                for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
+                    yield {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.column_names}
+            except OSError as error:
+                # Once a result streams, DuckDB's errors arrive through Arrow.
+                if str(error).startswith("Out of Memory"):
+                    raise duckdb.OutOfMemoryException(str(error)) from error
+                raise
+
+    def insert(self, table: str, rows: pa.Table, query: str = "FROM new_rows") -> None:
+        """Add the rows, or what one of our own queries makes of them."""
+        self._create([table, *names_in(query)], {})
+        statement = f"INSERT INTO {table} BY NAME {query}"
+        self.connection.register("new_rows", rows).execute(statement).unregister("new_rows")
 
     def prepare(self, query: str) -> None:
         """Create all that `query` may use. A word that only looks like a view's name costs time, nothing else."""
@@ -111,19 +131,20 @@ class Engine:
     def _limit_memory(self, wanted_bytes: int) -> None:
         self.connection.execute(f"SET memory_limit = '{min(wanted_bytes, self._memory_bytes)}B'")
 
-    def provide(self, names: list[str], own_needs: Sequence[str] = ()) -> dict[str, SqlFile]:
-        """Create these and meet their needs. Gives all that they use."""
+    def provide(self, needs: set[str]) -> None:
+        for provide in self.providers if needs else ():
+            provide(needs)
+
+    def _make_ready(self, names: list[str], own_needs: Sequence[str] = ()) -> set[str]:
+        """Create these and meet their needs, which it gives."""
         used: dict[str, SqlFile] = {}
         self._create(names, used)
         needs = {*own_needs, *(need for file in used.values() for need in file.needs)}
-        for provide in self.providers if needs else ():
-            provide(needs)
-        return used
-
-    def _make_ready(self, names: list[str], own_needs: Sequence[str] = ()) -> None:
-        for name, file in self.provide(names, own_needs).items():
+        self.provide(needs)
+        for name, file in used.items():
             if "Staged" in file.fields:
                 self._stages.store(name, file.query)
+        return needs
 
     def _create(self, names: list[str], used: dict[str, SqlFile]) -> None:
         """Create these, and add them to `used`, each after what it names."""

@@ -1,5 +1,7 @@
 """What `summary` and `causes` tell. A file in summary/ or causes/ is a rule that yields numbers, and its sentences."""
 
+from functools import partial
+
 from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.connection import Engine
 from tracekit.analysis.engine.sentences import sentence
@@ -9,13 +11,15 @@ from tracekit.analysis.engine.sql_text import literal
 
 def define(engine: Engine) -> None:
     engine.load("findings")
-    engine.definitions["internal.summary_findings"] = _summary_findings
+    engine.definitions["internal.summary_findings"] = partial(_summary_findings, engine)
     engine.definitions["internal.matching_causes"] = _matching_causes
 
 
-def _summary_findings() -> str:
+def _summary_findings(engine: Engine) -> str:
     """One query, so that what the findings share is computed once."""
-    findings = " UNION ALL BY NAME ".join(map(_finding, sql_files.files("findings/summary").values()))
+    files = sql_files.files("findings/summary").values()
+    possible = (file for file in files if "Only with" not in file.fields or engine.has(file.fields["Only with"]))
+    findings = " UNION ALL BY NAME ".join(map(_finding, possible))
     return f"{sql_files.read('findings', 'summary_facts').query} FROM ({findings}), whole"
 
 

@@ -2,38 +2,21 @@
 
 WITH selected AS NOT MATERIALIZED (
     SELECT * EXCLUDE (period_start_ns, period_ns) FROM internal.clipped_work
-), work AS MATERIALIZED (
-    SELECT
-        id, run, rank, device, period_start_ns, period_ns, start_ns, end_ns, duration_ns, bytes, hash(name) AS name_key,
-        class::ENUM('compute', 'communication', 'transfer') AS class
+), work AS NOT MATERIALIZED (
     FROM internal.cut_to_summarized_steps(selected)
-), spans AS MATERIALIZED (
-    FROM internal.summarized_spans(work)
+), spans AS NOT MATERIALIZED (
+    FROM internal.summarized_busy_times
 ), tiny AS MATERIALIZED (
     -- A few such launches are no pattern.
-    SELECT id, device AS key, start_ns, end_ns
-    FROM work
-    WHERE class = 'compute' AND duration_ns < internal.tiny_launch_ns()
-    QUALIFY count(*) OVER () >= 100
-), all_gaps AS NOT MATERIALIZED (
-    FROM internal.idle_gaps
-), gap_groups AS MATERIALIZED (
-    -- One pass adds up the many short gaps, and keeps each of the host's as a group of its `own`.
-    SELECT
-        cause, cause = 'launch gaps' AND next_id IN (SELECT id FROM tiny) AS before_tiny,
-        CASE WHEN cause IN ('host late', 'host waiting') THEN struct_pack(run, device, start_ns, end_ns, next_id, thread) END AS own,
-        count(*) AS gaps, sum(end_ns - start_ns) AS time_ns, max(end_ns - start_ns) AS longest_ns,
-        sum((end_ns - start_ns) ** 2) AS squares
-    FROM internal.cut_to_summarized_steps(all_gaps)
-    GROUP BY 1, 2, 3
+    SELECT sum(tiny_launches) AS launches, sum(tiny_ns) AS running_ns FROM spans HAVING launches >= 100
 ), host_gaps AS NOT MATERIALIZED (
-    SELECT cause, own.*, 0 AS key FROM gap_groups WHERE own IS NOT NULL
+    SELECT *, 0 AS key FROM internal.summarized_idle_gaps WHERE cause IN ('host late', 'host waiting')
 ), gap_totals AS MATERIALIZED (
     SELECT
-        cause, before_tiny, sum(gaps)::BIGINT AS gaps, sum(time_ns) AS time_ns, max(longest_ns) AS longest_ns,
-        sum(squares) / nullif(sum(time_ns), 0) AS typical_ns
-    FROM gap_groups
-    GROUP BY ALL
+        cause, cause = 'launch gaps' AND before_tiny AND EXISTS (FROM tiny) AS before_tiny, sum(gaps)::BIGINT AS gaps,
+        sum(idle_ns) AS time_ns, max(end_ns - start_ns) AS longest_ns, sum((end_ns - start_ns) ** 2) / nullif(time_ns, 0) AS typical_ns
+    FROM internal.summarized_idle_gaps
+    GROUP BY 1, 2
 ), stepping AS (
     SELECT
         count(*) AS device_steps, sum(duration_ns) AS steps_ns, count(*) > 0 AS stepped, NOT stepped AS unstepped,

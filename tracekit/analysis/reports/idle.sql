@@ -28,7 +28,7 @@ WITH gaps AS (
     SELECT *, end_ns - start_ns AS ns FROM internal.idle_gaps
 ), causes AS MATERIALIZED (
     SELECT
-        device, cause, count(*) AS gaps, sum(ns)::BIGINT AS idle_ns,
+        device, cause, sum(gaps)::BIGINT AS gaps, sum(idle_ns)::BIGINT AS idle_ns,
         max({'ns': ns, 'earliness': -start_ns, 'next_id': next_id, 'thread': thread},
             CASE WHEN list_contains($by, 'gap') THEN 100 ELSE 1 END) AS longest
     FROM gaps

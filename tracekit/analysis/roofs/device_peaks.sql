@@ -4,7 +4,7 @@
 
 WITH used AS (
     SELECT t.device, d.name AS device_name
-    FROM (SELECT DISTINCT track FROM stored.events WHERE kind = 'kernel') e
+    FROM (FROM internal.working_tracks WHERE has_kernels) e
     LEFT JOIN internal.tracks t ON t.id = e.track
     LEFT JOIN internal.devices d USING (device)
     UNION

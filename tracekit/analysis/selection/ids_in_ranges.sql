@@ -1,6 +1,7 @@
 -- The ids of the events that --range selects: those that start within a named range, and the device work that they
 -- launched. A range on the host covers its whole process, since a framework launches from its worker threads too.
 
+CREATE TABLE internal.ids_in_ranges AS
 WITH placed AS (
     SELECT
         id, id_scope, kind, correlation, start_ns, device,

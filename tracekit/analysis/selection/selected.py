@@ -15,6 +15,14 @@ def definitions(filters: Filters, on_place: Callable[[], list[str]]) -> dict[str
     def constant(name: str, value: object) -> dict[str, Callable[[], str]]:
         return {f"internal.{name}": lambda: f"CREATE MACRO internal.{name}() AS {literal(value)}"}
 
+    def on_selected_devices() -> str:
+        """All that ran there in the period. `is_selected` says whether the other filters keep it, --steady aside."""
+        is_selected = " AND ".join([*on_place(), *filters.on_names()] or ["true"])
+        on_devices = ["(device IS NULL OR device IN (SELECT device FROM internal.selected_tracks))"] * bool(on_place())
+        return f"SELECT *, ({is_selected}) IS true AS is_selected FROM internal.events" + where(
+            on_devices, filters.on_overlap()
+        )
+
     by_event = filters.on_names(), filters.on_steps()
     samples = "samples_in_steady_steps" if filters.steady else "samples"
     return {
@@ -25,6 +33,7 @@ def definitions(filters: Filters, on_place: Callable[[], list[str]]) -> dict[str
         "internal.period_events": view("events", filters.on_time_of_work(), *by_event),
         "internal.overlapping_events": view("events", filters.on_overlap(), *by_event),
         "internal.events_in_any_step": view("events", filters.on_overlap(), filters.on_names()),
+        "internal.events_on_selected_devices": on_selected_devices,
         "internal.selected_figures": view("figures", filters.on_figures()),
         "internal.selected_totals": view("untimed_totals", filters.on_totals()),
         "internal.selected_samples": view(samples, filters.on_time()),

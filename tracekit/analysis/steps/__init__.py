@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tracekit.analysis.engine.cache import Tables
 from tracekit.analysis.selection.dataset import Dataset
+from tracekit.analysis.work import define_sweep
 from tracekit.errors import TracekitError
 from tracekit.model.arrays import with_columns
 
@@ -29,6 +30,7 @@ class Steps:
             "internal.path_of_whole_runs": partial(self._path_times, False),
         }
         dataset.conditions["steps"] = lambda: bool(dataset.rows("FROM internal.summarized_steps LIMIT 1"))
+        define_sweep(dataset, "summarized_", self._summarized_cuts)
 
     def check(self) -> None:
         if self._dataset.filters.steady and not self._dataset.rows("FROM internal.steady_periods LIMIT 1"):
@@ -42,6 +44,10 @@ class Steps:
                 hint = "give all or part of a name that tracekit report path lists"
                 raise TracekitError(f"--faster: nothing in the steps has {wanted!r} in its name", hint)
         return [pair for of_steps in (True, False) for pair in self._paths(of_steps).savings(faster)]
+
+    def _summarized_cuts(self) -> list[str | None]:
+        steady = ["steady_periods"] * self._dataset.filters.steady
+        return [*steady, "summarized_periods" if self._dataset.has("steps") else None]
 
     def _steps(self) -> str:
         if self._dataset.has("events"):

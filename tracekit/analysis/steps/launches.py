@@ -8,17 +8,22 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tracekit.analysis.engine import sql_files
+from tracekit.analysis.engine.connection import Columns
+from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.selection.dataset import Dataset
+from tracekit.model.arrays import sorting_order
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-_BATCH_ROWS = 500_000
+_OPTIMIZERS = """
+    SELECT hash('kernel', name) AS name_key FROM internal.launched_names
+    WHERE regexp_matches(name, '(?i)multi_tensor_apply|(^|[^h])adam|adagrad|rmsprop|optimi[sz]er|(^|[^a-z])sgd')"""
 
 
 @dataclass(frozen=True)
 class Launches:
-    # Equal names have equal numbers, which count from 0. So have equal pairs of name and launch shape.
+    # Equal names have equal numbers, in the order in which they first occur. So have equal pairs of name and shape.
     name: Ints
     shape: Ints
     start: Ints
@@ -40,54 +45,60 @@ class Launches:
         return len(self.name)
 
 
-def load_launches(dataset: Dataset, tracks: list[int], parts: list[int], by_call: bool) -> Launches:
+def load_launches(dataset: Dataset, tracks: list[int], parts: list[int], by_call: bool) -> Launches | None:
     """One queue runs its work in order, so the costly join with the calls is needed only with `by_call`."""
-    file = sql_files.read("steps/queries", "launches")
-    pieces = _read(dataset, file.filled(tracks=tracks, parts=parts, by_call=by_call))
-    start, issued = (np.concatenate(pieces.pop(name)) for name in ("start_ns", "issued_ns"))
-    order = _in_order(issued, start)
-    start, issued = start[order], issued[order]
+    [(most,)] = dataset.rows(f"SELECT sum(launches) FROM internal.working_tracks WHERE track IN {literal(tracks)}")
+    query = sql_files.read("steps/queries", "launches").filled(tracks=tracks, parts=parts, by_call=by_call)
+    if not (columns := _read(dataset, query, most)):
+        return None
+    order = sorting_order(*(columns[name] for name in ("issued_ns", "start_ns") if name in columns))
 
     def column(name: str) -> NDArray[Any]:
-        return np.asarray(np.concatenate(pieces.pop(name))[order])
+        return columns.pop(name) if order is None else columns.pop(name)[order]
 
-    name, shape = _numbered(column("name_key")), _numbered(column("shape_key"))
-    correlation, track, end = column("correlation"), column("track"), start + column("duration_ns")
+    (name, name_keys), (shape, _) = numbered(column("name_key")), numbered(column("shape_key"))
+    correlation = column("correlation")
+    same_call = (correlation[1:] == correlation[:-1]) & (correlation[1:] > 0)
+    del correlation
+    start, end = column("start_ns"), column("end_ns")
+    issued = column("issued_ns") if by_call else start
     waits = dataset.table(sql_files.read("steps/queries", "waits").filled(parts=parts))
     following = issued.searchsorted(waits["start_ns" if by_call else "end_ns"].to_numpy())
     after_wait = np.zeros(len(start), bool)
     after_wait[following[following < len(start)]] = True
-    same_call = (correlation[1:] == correlation[:-1]) & (correlation[1:] > 0)
-    main_queue = max(tracks, key=lambda own: (end - start)[track == own].sum()) if len(tracks) > 1 else tracks[0]
+    optimizers = dataset.table(_OPTIMIZERS)["name_key"].to_numpy()
     return Launches(
         name=name,
         shape=shape,
         start=start,
         end=end,
         issued=issued,
-        **{flag: column(flag) for flag in ("is_kernel", "uploads", "downloads", "optimizes")},
+        **{flag: column(flag) for flag in ("is_kernel", "uploads", "downloads")},
+        optimizes=np.isin(name_keys, optimizers)[name],
         after_wait=after_wait,
         opens_graph=(np.r_[same_call, False] & ~np.r_[False, same_call])[: len(start)],
-        on_main_queue=track == main_queue,
+        on_main_queue=_on_main_queue(column("track"), end - start) if by_call else np.ones(len(start), bool),
     )
 
 
-def _read(dataset: Dataset, query: str) -> dict[str, list[NDArray[Any]]]:
-    """Each column in pieces. A whole table would stand in memory three times: in DuckDB, in Arrow and in NumPy."""
-    reader = dataset.sql(query).to_arrow_reader(_BATCH_ROWS)
-    pieces = {field.name: [pa.array([], field.type).to_numpy(zero_copy_only=False)] for field in reader.schema}
-    for batch in reader:
-        for own, values in zip(pieces.values(), batch.columns, strict=True):
-            own.append(values.to_numpy(zero_copy_only=False).copy())
-    return pieces
+def _read(dataset: Dataset, query: str, most_rows: int) -> Columns:
+    """A whole table would stand in memory three times: in DuckDB, in Arrow and in NumPy."""
+    columns: Columns = {}
+    count = 0
+    for batch in dataset.batches(query):
+        columns = columns or {name: np.empty(most_rows, values.dtype) for name, values in batch.items()}
+        first, count = count, count + len(batch["start_ns"])
+        for name, values in batch.items():
+            columns[name][first:count] = values
+    return {name: values[:count] for name, values in columns.items()}
 
 
-def _in_order(issued: Ints, start: Ints) -> Ints | slice:
-    """Most inputs are in order already, which spares the sort."""
-    if (np.diff(issued) >= 0).all() and (np.diff(start) >= 0).all():
-        return slice(None)
-    return np.lexsort((start, issued))
+def _on_main_queue(track: Ints, duration_ns: Ints) -> Flags:
+    queue, _ = numbered(track)
+    return np.asarray(queue == np.bincount(queue, duration_ns).argmax())
 
 
-def _numbered(keys: NDArray[np.generic]) -> Ints:
-    return np.asarray(pa.array(keys).dictionary_encode().indices)
+def numbered(keys: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Each key's number, and each number's key."""
+    encoded = pa.array(keys).dictionary_encode()
+    return np.asarray(encoded.indices), np.asarray(encoded.dictionary)

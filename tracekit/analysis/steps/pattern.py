@@ -24,8 +24,10 @@ _LOGGING_SHARE = 0.02
 
 def find_steps(launches: Launches, has_operators: bool) -> Ints | None:
     """Where each step begins among the launches, and where the last ends."""
-    so_far_ns = np.r_[0, np.cumsum((launches.end - launches.start) * launches.is_kernel)]
-    repeats = [(repeat, _kernel_ns(repeat, so_far_ns)) for repeat in find_repeats(launches)]
+    found, so_far_ns = find_repeats(launches), np.zeros(len(launches) + 1, np.int64)
+    np.subtract(launches.end, launches.start, out=so_far_ns[1:], where=launches.is_kernel)
+    so_far_ns.cumsum(out=so_far_ns)
+    repeats = [(repeat, _kernel_ns(repeat, so_far_ns)) for repeat in found]
     main = [(repeat, ns) for repeat, ns in repeats if _is_main_work(repeat, ns, so_far_ns)]
     main = [(repeat, ns) for repeat, ns in main if not _is_tuning(repeat, [other for other, _ in main])]
     if not main:

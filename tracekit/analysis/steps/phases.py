@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, covered_ns, reaches
 from tracekit.analysis.steps.launches import Flags, Ints, Launches
 from tracekit.analysis.steps.marked import StepRanges
 from tracekit.analysis.steps.repeats import LENGTH_TOLERANCE, is_graded
-from tracekit.analysis.steps.stretches import covered_ns
 
 # Why a step is not steady, if it is not.
 _REASONS = (None, "start-up", "different", "slow", "paused", "last", "after")
@@ -26,12 +26,15 @@ _EARLY_STEPS = 3
 
 def step_rows(launches: Launches, bounds: Ints, ranges: StepRanges | None, pauses: tuple[Ints, Ints]) -> pa.Table:
     """A row per step. Step 0 holds any work before the first step, and a last row any work after the last."""
-    reach = np.r_[np.iinfo(np.int64).min, np.maximum.accumulate(launches.end)][[*bounds, len(launches)]]
-    first = _reduced(np.minimum, launches.start, bounds)
-    on_main = _reduced(np.minimum, np.where(launches.on_main_queue, launches.start, np.iinfo(np.int64).max), bounds)
+    # How far the work before each step reaches, then that before the rest, and then all of it.
+    reach = reaches(_reduced(np.maximum, launches.end, bounds), launches.end[: bounds[0]].max(initial=EARLIEST))
+    reach = np.r_[reach, launches.end[bounds[-1] :].max(initial=reach[-1])]
+    first = on_main = _reduced(np.minimum, launches.start, bounds)
+    if not launches.on_main_queue.all():
+        on_main = _reduced(np.minimum, np.where(launches.on_main_queue, launches.start, LATEST), bounds)
     # A step begins when it opens, but not while the one before still runs, unless its main queue already does.
     opens = first if ranges is None else np.minimum(ranges.starts, first)
-    starts = np.minimum(np.maximum(opens, reach[:-2]), np.where(on_main < np.iinfo(np.int64).max, on_main, first))
+    starts = np.minimum(np.maximum(opens, reach[:-2]), np.where(on_main < LATEST, on_main, first))
     times = np.maximum.accumulate(np.r_[starts, reach[-2] if ranges is None else max(reach[-2], ranges.ends[-1])])
 
     durations = np.diff(times)
@@ -45,7 +48,6 @@ def step_rows(launches: Launches, bounds: Ints, ranges: StepRanges | None, pause
 
     times = np.r_[min(launches.start.min(), times[0]), times, max(reach[-1], times[-1])]
     counts = np.diff(np.r_[0, bounds, len(launches)])
-    by_start = launches.start.argsort(kind="stable") if (np.diff(launches.start) < 0).any() else slice(None)
     columns = {
         "step": np.arange(len(counts)),
         "reason": pa.DictionaryArray.from_arrays(np.r_[_START_UP, reasons, _AFTER], pa.array(_REASONS)).cast(
@@ -55,7 +57,7 @@ def step_rows(launches: Launches, bounds: Ints, ranges: StepRanges | None, pause
         "start_ns": times[:-1],
         "end_ns": times[1:],
         "launches": counts,
-        "busy_ns": covered_ns(times[:-1], times[1:], launches.start[by_start], launches.end[by_start]),
+        "busy_ns": covered_ns(times[:-1], times[1:], launches.start, launches.end),
     }
     return pa.table(columns).slice(int(counts[0] == 0), np.count_nonzero(counts))
 

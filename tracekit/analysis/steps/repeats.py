@@ -5,13 +5,13 @@ again and again. So every kind of launch is tried as such an anchor, which takes
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from tracekit.analysis.steps.launches import Flags, Ints, Launches
+from tracekit.analysis.steps.launches import Flags, Ints, Launches, numbered
 
 # Steps with dynamic shapes or several launching threads differ a little in their number of launches.
 LENGTH_TOLERANCE = 0.1
@@ -95,22 +95,32 @@ class Repeat:
 
 
 def find_repeats(launches: Launches) -> list[Repeat]:
-    shape = launches.shape
-    found = [*_by_anchor(launches, launches.name), *_by_anchor(launches, shape)]
-    found += _by_anchor(launches, shape * np.int64(shape.max() + 1) + np.roll(shape, 1))
+    name, shape, shapes = launches.name, launches.shape, int(launches.shape.max()) + 1
+
+    def by_pairs() -> list[Repeat]:
+        pairs = shape * (np.int32 if shapes < 1 << 15 else np.int64)(shapes) + np.roll(shape, 1)
+        return list(_by_anchor(launches, numbered(pairs)[0]))
+
+    # NumPy sorts without holding Python's lock.
+    with ThreadPoolExecutor(1) as thread:
+        of_pairs = thread.submit(by_pairs)
+        found = list(_by_anchor(launches, name))
+        found += _by_anchor(launches, shape) if shapes > name.max() + 1 else []
+        found += of_pairs.result()
     for marks in (launches.after_wait, launches.opens_graph):
         places = np.flatnonzero(marks)
-        found += _by_anchor(launches, launches.name[places], places)
+        found += _by_anchor(launches, numbered(name[places])[0], places)
     return found
 
 
 def _by_anchor(launches: Launches, symbols: Ints, places: Ints | None = None) -> Iterator[Repeat]:
-    symbols = np.asarray(pa.array(symbols).dictionary_encode().indices)
-    counts = np.bincount(symbols)
-    # NumPy sorts 16-bit numbers in linear time.
-    order = symbols.astype(np.uint16 if len(counts) <= 1 << 16 else np.int32).argsort(kind="stable")
-    order = order if places is None else places[order]
-    ends = np.cumsum(counts)
+    """The `symbols` are numbered in the order in which they first occur."""
+    # NumPy sorts numbers of up to 16 bits in linear time.
+    count = int(symbols.max(initial=-1)) + 1
+    symbols = symbols.astype(np.min_scalar_type(count))
+    order = symbols.argsort(kind="stable")
+    ends = symbols.searchsorted(np.arange(count, dtype=symbols.dtype), "right", order)
+    counts, order = np.diff(ends, prepend=0), order if places is None else places[order]
     spans = order[ends - 1] - order[ends - counts]
     # Anchors that occur as often over as long a stretch tell the same, so the widest few of different kinds are tried.
     _, distinct = np.unique(np.c_[counts, spans], axis=0, return_index=True)

@@ -10,4 +10,4 @@ FROM internal.steady_periods JOIN spans USING (run, device)
 WHERE start_ns < last_ns AND end_ns > first_ns
 UNION ALL
 SELECT DISTINCT run, device, -9223372036854775807, NULL FROM internal.tracks ANTI JOIN spans USING (run, device)
-WHERE run NOT IN (SELECT run FROM spans) OR id IN (SELECT DISTINCT track FROM stored.events WHERE kind = 'kernel')
+WHERE run NOT IN (SELECT run FROM spans) OR id IN (SELECT track FROM internal.working_tracks WHERE has_kernels)

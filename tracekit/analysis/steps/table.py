@@ -21,7 +21,7 @@ _DEVICES = """
     FROM internal.selected_tracks t
     JOIN internal.id_scopes USING (part) JOIN internal.id_scopes same USING (id_scope)
     WHERE device IS NOT NULL AND device NOT IN (FROM internal.partial_devices)
-        AND t.id IN (SELECT DISTINCT track FROM stored.events WHERE kind IN ('kernel', 'copy', 'fill'))
+        AND t.id IN (SELECT track FROM internal.working_tracks)
     GROUP BY ALL ORDER BY run, device"""
 _PAUSES = """
     SELECT run, list(start_ns ORDER BY start_ns), list(start_ns + duration_ns)
@@ -40,10 +40,11 @@ def find_all_steps(dataset: Dataset) -> Iterator[pa.Table]:
         for run, device, tracks, parts, scopes in devices:
             offered = [ranges for scope in sorted(scopes) for ranges in families[scope]]
             launches = load_launches(dataset, tracks, parts, by_call=bool(offered) or len(tracks) > 1)
-            bounds, ranges = next(filter(None, (marked_steps(launches, own) for own in offered)), (None, None))
-            if bounds is None and launches.is_kernel.any():
-                bounds = find_steps(launches, has_operators=not with_operators.isdisjoint(parts))
-            if bounds is not None:
-                rows = step_rows(launches, bounds, ranges, pauses.get(run, (np.empty(0, int), np.empty(0, int))))
-                yield with_columns(rows, run=run, device=device, is_marked=ranges is not None)
+            if launches is not None:
+                bounds, ranges = next(filter(None, (marked_steps(launches, own) for own in offered)), (None, None))
+                if bounds is None and launches.is_kernel.any():
+                    bounds = find_steps(launches, has_operators=not with_operators.isdisjoint(parts))
+                if bounds is not None:
+                    rows = step_rows(launches, bounds, ranges, pauses.get(run, (np.empty(0, int), np.empty(0, int))))
+                    yield with_columns(rows, run=run, device=device, is_marked=ranges is not None)
             advance(1)

@@ -1,3 +1,6 @@
--- The names of the collective kernels. The HAVING on an aggregate keeps the match from being pushed down to every launch.
+-- The names of the collective kernels.
 
-SELECT name FROM stored.events WHERE kind = 'kernel' GROUP BY name HAVING internal.is_collective(any_value(name))
+CREATE TABLE internal.collective_names AS SELECT name FROM internal.launched_names WHERE internal.is_collective(name)
+
+-- Without collectives:
+SELECT NULL::VARCHAR AS name WHERE false

@@ -3,14 +3,14 @@
 -- Note impossible_times: work that is unfinished, or whose times are impossible or far from all the rest, is left out
 -- Note filtered: only the work that --kernel or --range selects counts as busy time
 
-WITH chosen AS NOT MATERIALIZED (
-    FROM internal.clipped_work
+WITH totals AS (
+    SELECT device, sum(COLUMNS('^(span|busy|compute|communication|transfer|kernel)_ns$'))::BIGINT FROM internal.busy_times GROUP BY device
 ), times AS (
     SELECT device, span_ns, is_partial, if(is_partial, NULL, COLUMNS(* EXCLUDE (device, span_ns, is_partial))) AS "\0"
     FROM (
         SELECT
             b.* REPLACE (span_ns - coalesce(paused_ns, 0) AS span_ns), device IN (FROM internal.partial_devices) AS is_partial
-        FROM internal.busy_times(chosen) b LEFT JOIN internal.paused_times USING (device)
+        FROM totals b LEFT JOIN internal.paused_times USING (device)
     )
 )
 SELECT

@@ -1,12 +1,9 @@
 -- Every host call that has possible times, before filters. `in_driver` says that it belongs to a GPU runtime or driver,
 -- and `holds` that it can hold up the host. IN, unlike a join, never builds its hash table from the calls.
 
-WITH classes AS MATERIALIZED (
-    SELECT name, internal.call_class(name) AS class FROM (SELECT DISTINCT name FROM stored.events WHERE kind = 'api')
-)
 SELECT
     track, start_ns, start_ns + duration_ns AS end_ns,
-    name IN (SELECT name FROM classes WHERE class IS NOT NULL) AS in_driver,
-    name IN (SELECT name FROM classes WHERE class NOT IN ('launch', 'other')) AS holds
+    name IN (SELECT name FROM internal.call_classes WHERE class IS NOT NULL) AS in_driver,
+    name IN (SELECT name FROM internal.call_classes WHERE class NOT IN ('launch', 'other')) AS holds
 FROM internal.events
 WHERE kind = 'api' AND start_ns IS NOT NULL AND duration_ns IS NOT NULL

@@ -5,5 +5,10 @@ SELECT
     internal.shape_list(grid_x, grid_y, grid_z) AS grid, internal.shape_list(block_x, block_y, block_z) AS block,
     count(*) AS calls, sum(end_ns - start_ns) AS clipped_ns, sum(duration_ns) AS unclipped_ns
 FROM internal.clipped_work
-WHERE coalesce(internal.period_start(), internal.period_end()) IS NOT NULL
 GROUP BY ALL
+
+-- Without period:
+CREATE TABLE internal.work_cut_to_period (
+    input VARCHAR, rank BIGINT, device INTEGER, is_kernel BOOLEAN, name VARCHAR, grid BIGINT[], block BIGINT[],
+    calls BIGINT, clipped_ns HUGEINT, unclipped_ns HUGEINT
+)

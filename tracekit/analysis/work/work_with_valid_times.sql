@@ -10,3 +10,7 @@ SELECT
     ) AS timed
 FROM query_table(chosen) e LEFT JOIN internal.plausible_times USING (part)
 WHERE kind IN ('kernel', 'copy', 'fill')
+
+-- Without room for strays:
+CREATE MACRO internal.work_with_valid_times(chosen) AS TABLE
+SELECT *, start_ns IS NOT NULL AND duration_ns IS NOT NULL AS timed FROM query_table(chosen) WHERE kind IN ('kernel', 'copy', 'fill')

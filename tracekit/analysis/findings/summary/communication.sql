@@ -6,4 +6,4 @@
 -- Advice: Start collectives earlier so that compute hides them, or send fewer bytes.
 -- Command: utilization[stepped? --steady]
 
-SELECT sum(exposed_ns) AS time_ns, 100 * (1 - time_ns / nullif(sum(communication_ns), 0)) AS hidden_pct FROM spans
+SELECT sum(kernel_ns - compute_ns) AS time_ns, 100 * (1 - time_ns / nullif(sum(communication_ns), 0)) AS hidden_pct FROM spans

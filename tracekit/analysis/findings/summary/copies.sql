@@ -6,12 +6,7 @@
 -- Advice: Copy less, use pinned memory, or copy on a second queue while kernels run.
 -- Command: transfers[stepped? --steady]
 
-WITH moves AS MATERIALIZED (
-    SELECT device AS key, start_ns, end_ns, duration_ns, bytes FROM work WHERE class = 'transfer'
-), moving AS MATERIALIZED (
-    FROM internal.interval_union(moves)
-)
 SELECT
-    count(*) AS calls, sum(bytes * coalesce((end_ns - start_ns) / nullif(duration_ns, 0), 1)) AS moved_bytes,
-    (SELECT sum(end_ns - start_ns - overlap_ns) FROM internal.with_compute_overlap(moving)) AS time_ns
-FROM moves
+    sum(transfers)::BIGINT AS calls, sum(moved_bytes) AS moved_bytes,
+    sum(exposed_transfer_ns) FILTER ((device IN (FROM internal.partial_devices)) IS NOT true) AS time_ns
+FROM spans

@@ -12,12 +12,12 @@ WITH timed AS (
     SELECT name, device_name, sum(calls)::BIGINT AS calls, sum(ns) AS total_ns,
         sum(unclipped_ns) / nullif(sum(calls), 0) AS mean_ns, bool_or(any_tiny) AS besides_tiny
     FROM (
-        SELECT name_key, device, count(*) FILTER (NOT is_tiny) AS calls, sum(end_ns - start_ns) FILTER (NOT is_tiny) AS ns,
-            sum(duration_ns) FILTER (NOT is_tiny) AS unclipped_ns, bool_or(is_tiny) AS any_tiny
-        FROM (SELECT *, duration_ns < internal.tiny_launch_ns() AND EXISTS (FROM tiny) AS is_tiny FROM work WHERE class = 'compute')
+        SELECT name_key, device, coalesce(sum(calls) FILTER (NOT is_tiny), 0) AS calls, sum(clipped_ns) FILTER (NOT is_tiny) AS ns,
+            sum(unclipped_ns) FILTER (NOT is_tiny) AS unclipped_ns, bool_or(is_tiny) AS any_tiny
+        FROM (SELECT * REPLACE (is_tiny AND EXISTS (FROM tiny) AS is_tiny) FROM internal.summarized_kernel_times)
         GROUP BY ALL
     )
-    JOIN (SELECT name, hash(name) AS name_key FROM (SELECT DISTINCT name FROM stored.events WHERE kind = 'kernel')) USING (name_key)
+    JOIN internal.launched_names USING (name_key)
     LEFT JOIN (SELECT device, name AS device_name FROM internal.devices) USING (device)
     GROUP BY name, device_name
     UNION ALL BY NAME

@@ -1,6 +1,7 @@
 -- The other ranks waited in collectives for one of them.
 --
 -- Finding: straggler
+-- Only with: collectives
 -- Evidence: Ranks wait {cost} in collectives, most of all for {member}.
 -- Advice: Give that rank less work, or look for what slows it down, such as its data or its GPU's clock.
 -- Command: ranks[stepped? --steady]

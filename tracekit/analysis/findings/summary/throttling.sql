@@ -1,6 +1,7 @@
 -- Kernels ran while a GPU was held back. They could gain no more than the share by which its clock fell.
 --
 -- Finding: throttling
+-- Only with: throttling
 -- Evidence: The GPU is held back during {held_pct} of the time (reason: {reason}).[ Its clock falls from
 --   {highest_count} to {clock_count} MHz, which costs up to {cost}.][no_clock? Its clock was not read, so the cost is
 --   unknown.]

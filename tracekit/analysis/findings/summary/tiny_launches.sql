@@ -10,6 +10,8 @@ SELECT *, running_ns + before_ns AS time_ns, before_ns > 0 AS has_gaps,
     if(launch_count = 1, 'kernel', 'kernels') AS kernels, if(launch_count = 1, 'takes', 'take') AS take,
     if(launch_count = 1, 'it', 'them') AS them
 FROM
-    (SELECT ceil(count(*) / (SELECT if(mixed, 1, greatest(device_steps, 1)) FROM whole)) AS launch_count, internal.tiny_launch_ns() AS tiny_ns FROM tiny),
-    (SELECT sum(end_ns - start_ns) AS running_ns FROM internal.interval_union(tiny)),
+    (
+        SELECT ceil(launches / if(mixed, 1, greatest(device_steps, 1))) AS launch_count, internal.tiny_launch_ns() AS tiny_ns, running_ns
+        FROM tiny, whole
+    ),
     (SELECT coalesce(sum(time_ns), 0) AS before_ns FROM gap_totals WHERE before_tiny)

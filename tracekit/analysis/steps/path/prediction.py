@@ -8,12 +8,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tracekit.analysis.intervals.stretches import covered_ns
 from tracekit.analysis.steps.launches import Flags
 from tracekit.analysis.steps.path.graph import CALL, GAP, WORK, Graph
 from tracekit.analysis.steps.path.host_sites import sampled_gaps
 from tracekit.analysis.steps.path.tracing import gap_names, next_names, step_nodes
 from tracekit.analysis.steps.path.window import Window
-from tracekit.analysis.steps.stretches import covered_ns
 from tracekit.model.arrays import groups
 
 # SciPy takes a weight of 0 for no edge.

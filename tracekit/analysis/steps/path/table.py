@@ -13,7 +13,7 @@ from tracekit.analysis.steps.path.window import Window, load_window
 
 _WINDOWS = """
     SELECT run, device, list(start_ns ORDER BY start_ns), list(end_ns ORDER BY start_ns)
-    FROM internal.path_windows WHERE is_step = {} GROUP BY run, device ORDER BY run"""
+    FROM {} GROUP BY run, device ORDER BY run"""
 
 
 class Paths:
@@ -37,8 +37,9 @@ class Paths:
 
     @cached_property
     def _graphs(self) -> list[tuple[int, Window, Graph]]:
+        source = "internal.step_windows" if self._of_steps else "internal.path_windows WHERE NOT is_step"
         windows = [
             (run, load_window(self._dataset, run, device, np.array(starts), np.array(ends)))
-            for run, device, starts, ends in self._dataset.rows(_WINDOWS.format(self._of_steps))
+            for run, device, starts, ends in self._dataset.rows(_WINDOWS.format(source))
         ]
         return [(run, window, Graph(window)) for run, window in windows if window.device in window.work["device"]]

@@ -8,11 +8,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tracekit.analysis.engine import sql_files
+from tracekit.analysis.engine.connection import Columns
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.analysis.steps.launches import Ints
 from tracekit.model.arrays import groups
-
-Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,16 @@ WITH own AS NOT MATERIALIZED (
 ), own_calls AS NOT MATERIALIZED (
     FROM internal.correlated_calls
     WHERE $by_call AND id_scope IN (SELECT id_scope FROM internal.id_scopes WHERE part IN $parts)
-), optimizers AS (
-    -- The HAVING on an aggregate keeps the match from being pushed down to every launch.
-    SELECT name FROM own WHERE kind = 'kernel' GROUP BY name
-    HAVING regexp_matches(any_value(name), '(?i)multi_tensor_apply|(^|[^h])adam|adagrad|rmsprop|optimi[sz]er|(^|[^a-z])sgd')
 )
-SELECT
-    hash(kind, name) AS name_key, hash(kind, name, grid_x, grid_y, grid_z, bytes) AS shape_key, w.track,
-    start_ns, duration_ns, if($by_call, coalesce(called_ns, queued_ns, start_ns), start_ns) AS issued_ns,
-    coalesce(correlation, 0) AS correlation, kind = 'kernel' AS is_kernel,
-    direction IS NOT DISTINCT FROM 'h2d' AS uploads, direction IS NOT DISTINCT FROM 'd2h' AS downloads,
-    coalesce(name IN (FROM optimizers), false) AS optimizes
-FROM internal.work_with_valid_times(own) w
-JOIN internal.id_scopes USING (part)
-LEFT JOIN internal.launch_calls_among(own_calls) USING (id_scope, correlation)
-WHERE timed
+SELECT COLUMNS(lambda c: $by_call OR c NOT IN ('track', 'issued_ns'))
+FROM (
+    SELECT
+        hash(kind, name) AS name_key, hash(name_key, grid_x, grid_y, grid_z, bytes) AS shape_key, w.track, start_ns,
+        start_ns + duration_ns AS end_ns, coalesce(called_ns, queued_ns, start_ns) AS issued_ns,
+        coalesce(correlation, 0) AS correlation, kind = 'kernel' AS is_kernel,
+        direction IS NOT DISTINCT FROM 'h2d' AS uploads, direction IS NOT DISTINCT FROM 'd2h' AS downloads
+    FROM internal.work_with_valid_times(own) w
+    JOIN internal.id_scopes USING (part)
+    LEFT JOIN internal.launch_calls_among(own_calls) USING (id_scope, correlation)
+    WHERE timed
+)
