@@ -72,11 +72,14 @@ def test_the_sweep_equals_counting_each_nanosecond(seeds):
             (found.weights(True).toarray(), means(runs) @ of_term),
             (found.weights(False).toarray(), means(turns) @ of_term),
             (found.running.with_values(found.cut).toarray(), cut @ of_term),
+            (found.pieces, (within > 0).sum(0) @ of_term),
+            (found.presence, means(runs).sum(0) @ of_term),
+            (found.sampled_ns, within.sum(0) @ of_term),
             (found.idle, means(idle)),
             (found.paused, means(paused)),
             (found.inside, ((within > 0).sum(1) == 1) & (means(idle) == 0)),
         ):
-            np.testing.assert_allclose(actual, expected, atol=1e-5, err_msg=f"seed {seed}")
+            np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-5, err_msg=f"seed {seed}")
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -152,7 +155,7 @@ def test_truncated_moments_equal_scipys():
 
 
 def test_launches_fall_into_the_cells_that_sql_gives_them(tmp_path, monkeypatch):
-    monkeypatch.setattr("tracekit.analysis.counters.fit.work._BATCH_ROWS", 100)
+    monkeypatch.setattr("tracekit.analysis.counters.fit.work.BATCH_ROWS", 100)
     random = np.random.default_rng(0)
     edges = np.ceil(2 ** (np.arange(1, 8 * 40) / 8)).astype(int)
     durations = random.permutation(np.r_[edges, edges - 1, edges]).tolist()

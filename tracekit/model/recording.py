@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shutil
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from zlib_ng import zlib_ng
 
 from tracekit.errors import TracekitError
 from tracekit.model.part import FIELD_TYPES, Additions, Diagnostic, Part, PartInfo, check_info, mask_info
@@ -202,13 +202,13 @@ def _file_checksum(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 18):
-            checksum = zlib.crc32(block, checksum)
+            checksum = zlib_ng.crc32(block, checksum)
     return checksum
 
 
 def _entries_checksum(entries: list[dict[str, Any]]) -> int:
     """Of the content and not the bytes, since git and formatters change line ends and the order of keys."""
-    return zlib.crc32(json.dumps(entries, sort_keys=True).encode())
+    return zlib_ng.crc32(json.dumps(entries, sort_keys=True).encode())
 
 
 def diagnostics(part: Part) -> list[Diagnostic]:

@@ -11,6 +11,7 @@ struct group {
 struct groups {
     struct group *all; /* with room for one more for each launch */
     int64_t count;
+    int64_t hashed; /* how many of them `slots` already has */
     int32_t *slots; /* a hash table of 2 ** `bits` places, which start as -1 */
     int64_t bits;
 };
@@ -24,23 +25,25 @@ struct batch {
 
 /* As duration_bucket.sql, but with no logarithm, which would take longer than all the rest. */
 static int64_t step_of(int64_t duration) {
-    /* 2 ** (63 + eighth / 8), rounded up */
-    static const uint64_t EIGHTHS[8] = {
-        0x8000000000000000, 0x8b95c1e3ea8bd6e7, 0x9837f0518db8a970, 0xa5fed6a9b15138eb,
+    /* 2 ** (63 + n / 8) from n = 1 on, rounded up */
+    static const uint64_t EIGHTHS[7] = {
+        0x8b95c1e3ea8bd6e7, 0x9837f0518db8a970, 0xa5fed6a9b15138eb,
         0xb504f333f9de6485, 0xc5672a115506dade, 0xd744fccad69d6af5, 0xeac0c6e7dd24392f,
     };
     int zeros = __builtin_clzll((uint64_t)duration);
     uint64_t digits = (uint64_t)duration << zeros;
-    int eighth = 4 * (digits >= EIGHTHS[4]);
-    eighth += 2 * (digits >= EIGHTHS[eighth + 2]);
-    eighth += digits >= EIGHTHS[eighth + 1];
+    int eighth = 0;
+#pragma GCC unroll 7
+    for (int edge = 0; edge < 7; edge++)
+        eighth += digits >= EIGHTHS[edge];
     return 8 * (63 - zeros) + eighth;
 }
 
 /* The slot of the group that is like this one, or else a free slot. */
 static inline int32_t *slot_of(const struct groups *groups, const struct group *like) {
     const uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t hash = (like->name_key ^ (like->shape_key + (uint64_t)like->step + ((uint64_t)like->track << 9)) * odd) * odd;
+    uint64_t rest = like->shape_key + (uint64_t)like->step + ((uint64_t)like->track << 9);
+    uint64_t hash = (like->name_key ^ rest * odd) * odd;
     for (uint64_t place = hash >> (64 - groups->bits);; place = (place + 1) & ((1ull << groups->bits) - 1)) {
         if (groups->slots[place] < 0)
             return groups->slots + place;
@@ -54,7 +57,7 @@ static inline int32_t *slot_of(const struct groups *groups, const struct group *
 /* Durations must be over 0. Gives each launch's group in `numbers`, and returns how many groups there are now. */
 EXPORTED int tk_group_launches(const struct batch *batch, const struct groups *earlier, int32_t *numbers) {
     struct groups groups = *earlier;
-    for (int32_t number = 0; number < groups.count; number++)
+    for (int32_t number = (int32_t)groups.hashed; number < groups.count; number++)
         *slot_of(&groups, groups.all + number) = number;
     for (int64_t at = 0; at < batch->count; at++) {
         int64_t duration = batch->duration[at];

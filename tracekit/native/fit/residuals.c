@@ -60,7 +60,8 @@ static inline void project(const struct design *d, int64_t window, lanes factor,
 }
 
 static inline short_lanes variance_of_piece(const struct design *d, const struct counters *c, int64_t at) {
-    return d->running[at] * d->running[at] * c->launch[d->columns[at]] + d->cut[at] * d->cut[at] * c->cut[d->columns[at]];
+    float running = d->running[at], cut = d->cut[at];
+    return running * running * c->launch[d->columns[at]] + cut * cut * c->cut[d->columns[at]];
 }
 
 __attribute__((always_inline)) static inline struct residual residual(const struct design *d, const struct counters *c,
@@ -105,9 +106,9 @@ EXPORTED void tk_normal_product(const struct design *d, const short_lanes *weigh
     }
 }
 
-/* Adds up each term's part of the residuals: all in a window `inside` one launch, and elsewhere as much as the term adds
- * to the variance. The sum for pauses gets the residuals that are too high by over `limit` squared standard deviations,
- * times their windows' `length`. */
+/* Adds up each term's part of the residuals: all in a window `inside` one launch, and elsewhere as much as the term
+ * adds to the variance. The sum for pauses gets the residuals that are too high by over `limit` squared standard
+ * deviations, times their windows' `length`. */
 EXPORTED void tk_divide_residuals(const struct design *d, const struct counters *c, const lanes *values,
                                   const uint8_t *inside, const double *length, double limit, lanes *sums) {
     short_lanes parts[d->terms];

@@ -36,8 +36,8 @@ EXPORTED void tk_sparse_half_gram(const struct sparse *m, const double *weights,
         }
 }
 
-/* Copies the `chosen` rows with one entry for each column: the sum of its values, or of their squares. Zeros are left out.
- * `last` has a number for each column, which starts as -1. */
+/* Copies the `chosen` rows with one entry for each column: the sum of its values, or of their squares.
+ * Zeros are left out. `last` has a number for each column, which starts as -1. */
 EXPORTED void tk_sparse_merge(const struct sparse *m, int64_t count, const int64_t *chosen, int64_t squared,
                               int64_t *last, int64_t *starts, uint16_t *columns, double *sums) {
     int64_t size = starts[0] = 0;

@@ -15,11 +15,16 @@ struct sweep {
     int64_t shortest_pause;
 };
 
+struct totals {
+    double pieces, presence, sampled_ns;
+};
+
 struct pieces {
     const int64_t *starts;
     uint16_t *columns;
     float *running, *cut, *beside, *divided; /* the last two hold 0, and are written only where kernels overlap */
     double *idle, *paused;
+    struct totals *of_term;
 };
 
 /* The launches in one window, in order of their start. */
@@ -131,14 +136,15 @@ static int share_time(const struct sweep *s, int64_t window, const struct open *
 static int cut_window(const struct sweep *s, int64_t window, const struct open *open, const struct pieces *out) {
     int64_t from = s->window_start[window], to = s->window_end[window], entry = out->starts[window];
     int64_t reach = open->reach, idle = 0, paused = 0;
-    double length = (double)(to - from);
+    double length = (double)(to - from), per_ns = 1 / length;
     int overlap = 0;
     for (int64_t place = 0; place < open->count; place++, entry++) {
         int64_t launch = open->launches[place], start = s->start[launch], end = s->end[launch];
         int64_t within = lower(end, to) - higher(start, from), gap = higher(start - higher(reach, from), 0);
-        out->columns[entry] = s->term_of_group[s->group[launch]];
-        out->running[entry] = (float)((double)within / length);
-        out->cut[entry] = (float)lower(within, end - start - within) / (float)length;
+        struct totals *totals = out->of_term + (out->columns[entry] = s->term_of_group[s->group[launch]]);
+        double share = out->running[entry] = (float)((double)within * per_ns);
+        *totals = (struct totals){totals->pieces + 1, totals->presence + share, totals->sampled_ns + share * length};
+        out->cut[entry] = (float)((double)lower(within, end - start - within) * per_ns);
         idle += gap;
         paused += start >= reach + s->shortest_pause ? gap : 0;
         overlap |= start < reach;

@@ -166,7 +166,7 @@ class _DeviceFit:
         return rival is None
 
     def _check_overlap(self, fitted: GridFit, counter: str) -> bool:
-        sampled = fitted.sampled_ns.sum() / self._terms.total_ns.sum()
+        sampled = fitted.design.mixture.sampled_ns.sum() / self._terms.total_ns.sum()
         if sampled == 0:
             windows, work = fitted.grid.windows, self._work
             gap = format_duration(max(windows.start[0] - work.reach[-1], work.start[0] - windows.end[-1], 0))

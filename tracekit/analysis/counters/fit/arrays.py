@@ -10,6 +10,9 @@ Ints = NDArray[np.signedinteger]
 Floats = NDArray[np.floating]
 Flags = NDArray[np.bool_]
 
+# Batches of this size stay in the processor's cache, and reuse the memory of earlier ones.
+BATCH_ROWS = 32_768
+
 
 def as_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
     """For numbers with no NULL among them."""

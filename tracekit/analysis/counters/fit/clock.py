@@ -1,5 +1,6 @@
 """Finds the offset between the launches' clock and the samples', and how concurrent kernels combine."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from tracekit.analysis.counters.fit.evidence import support
 from tracekit.analysis.counters.fit.mixture import mix
 from tracekit.analysis.counters.fit.series import Windows
 from tracekit.analysis.counters.fit.terms import make_terms
+from tracekit.analysis.counters.fit.threads import in_threads
 from tracekit.analysis.counters.fit.trial import Trial
 from tracekit.analysis.counters.fit.work import Work
 
@@ -40,15 +42,15 @@ class Alignment(NamedTuple):
     rival_ns: int | None = None
 
 
-def align(work: Work, windows: Windows, signals: Floats, high: Floats) -> Alignment:
-    """`signals` has a column per counter, as shares of its range, and no term's value exceeds its `high`."""
+def align(work: Work, windows: Windows, signals: Callable[[slice], Floats], high: Floats) -> Alignment:
+    """`signals` gives some windows' samples: a column per counter, as shares of its range. No value exceeds `high`."""
     stretch = _stretch(work, windows, _TRIAL_WINDOWS, _TRIAL_LAUNCHES)
-    trial = Trial(work, windows[stretch], signals[stretch], high)
+    trial = Trial(work, windows[stretch], signals(stretch), high)
     if len(trial.windows) < _FEWEST_WINDOWS:
         return Alignment(additive=trial.at(0).additive)
     period = int(np.median(trial.windows.length))
     search = _stretch(work, windows, _SEARCH_WINDOWS, _SEARCH_LAUNCHES)
-    candidates = _candidates(trial, _correlated(work, windows[search], np.nan_to_num(signals[search]), period), period)
+    candidates = _candidates(trial, _correlated(work, windows[search], np.nan_to_num(signals(search)), period), period)
 
     clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(trial.busy - len(trial.terms), 1)))
     deepest = min(sorted(candidates), key=trial.misfit)
@@ -63,7 +65,7 @@ def align(work: Work, windows: Windows, signals: Floats, high: Floats) -> Alignm
     pooled = np.average(trial.terms.pooled, weights=trial.terms.total_ns)
     if (
         pooled > _MUCH_POOLED
-        and support(work, trial.windows, signals[stretch], best, trial.at(best).additive) < _CHANCE
+        and support(work, trial.windows, signals(stretch), best, trial.at(best).additive) < _CHANCE
     ):
         return Alignment(additive=trial.at(0).additive)
     rival = next((offset for offset in equals if trial.difference(best, offset) > _SWAPPED), None)
@@ -114,7 +116,9 @@ def _correlated(work: Work, windows: Windows, signals: Floats, period: int) -> s
     sample_series = signals[windows.end.searchsorted(starts + period // 2).clip(max=len(windows) - 1)]
     size = 2 << count.bit_length()
     of_work, of_samples = (np.fft.rfft(_standardised(series).T, size) for series in (work_series, sample_series))
-    strength = np.sum([(np.fft.irfft(of_work * spectrum.conj(), size) ** 2).sum(0) for spectrum in of_samples], 0)
+    strength = np.sum(
+        in_threads(lambda one: (np.fft.irfft(of_work * one.conj(), size) ** 2).sum(0), list(of_samples)), 0
+    )
     # An offset of half a period splits its peak in two.
     strength += np.maximum(np.roll(strength, 1), np.roll(strength, -1))
     highest = np.maximum(0.75 * strength.max(), np.maximum(np.roll(strength, 1), np.roll(strength, -1)))

@@ -68,26 +68,20 @@ class GridFit:
         leading = [name for name in LEADING if name in self.grid.values]
         if not leading:
             return Alignment()
-        signals = np.empty((len(leading), len(self._length)), np.float32)
-        for signal, name in zip(signals, leading, strict=True):
-            rate = self._rate(name)
-            signal[:] = rate / (100 if self._kinds[name] == "share" else _highest(rate))
+        ranges = {name: 100 if self._kinds[name] == "share" else _highest(self._rate(name)) for name in leading}
+
+        def signals(some: slice) -> Floats:
+            return np.array([self._rate(name, some) / ranges[name] for name in leading], np.float32).T
+
         high = np.array([1 if self._kinds[name] == "share" else np.inf for name in leading])
-        return align(self._work, self.grid.windows, signals.T, high)
+        return align(self._work, self.grid.windows, signals, high)
 
     @cached_property
     def design(self) -> Design:
         # Reading the samples left memory with Arrow that the matrices can use.
         pa.default_memory_pool().release_unused()
         mixture = mix(self._work, self._terms, self.grid.windows.shifted(self.alignment.offset_ns))
-        design = Design(mixture, self._length, self.alignment.additive)
-        # Threads share these, so they are made now.
-        design.selection.matrix.gram(design.selection.counts)
-        return design
-
-    @cached_property
-    def sampled_ns(self) -> Floats:
-        return np.asarray(self._length @ self.design.mixture.running)
+        return Design(mixture, self._length, self.alignment.additive)
 
     def estimates(self, names: list[str]) -> Iterator[tuple[str, Estimate]]:
         """In groups, which share the passes over all windows. Stall waits for active, which bounds it."""
@@ -122,7 +116,7 @@ class GridFit:
         rate = self._rate(name)
         known = np.isfinite(rate)
         mixture = self.design.mixture
-        sampled = self.sampled_ns if known.all() else (self._length * known) @ mixture.running
+        sampled = mixture.sampled_ns if known.all() else (self._length * known) @ mixture.running
         measured = np.zeros(len(sampled))
         if mixture.inside.any():
             measured = (self._length * (mixture.inside & known)) @ mixture.running / self._terms.total_ns
@@ -146,7 +140,7 @@ class GridFit:
         lift = span if np.nanmin(rate) < 0 else 0
         if lift:
             rate, span = rate + lift * (self.design.terms @ np.ones(len(sampled))), 2 * span
-        presence = self._presence if known.all() else known @ mixture.running
+        presence = mixture.presence if known.all() else known @ mixture.running
         background = self._background(rate) / span
         question = Question(rate / span, high / span, high_deviation, background, self._precision, presence)
         return _Mixed(question, measured, span, lift)
@@ -180,9 +174,9 @@ class GridFit:
         contrast = (values**2 - 2 * values * mean + square).clip(min=0)
         return np.asarray(contrast * (_EDGE_NS / self._terms.mean_ns).clip(max=1) ** 2)
 
-    def _rate(self, name: str) -> Floats:
-        values = self.grid.values[name]
-        return values / self._length if self._kinds[name] == "amount" else values
+    def _rate(self, name: str, some: slice = slice(None)) -> Floats:
+        values = self.grid.values[name][some]
+        return values / self._length[some] if self._kinds[name] == "amount" else values
 
     def _background(self, rate: Floats) -> float:
         """What the counter typically reads in the pauses of the recorded work, or else both before and after it."""
@@ -203,10 +197,6 @@ class GridFit:
         """Whether the work pauses often, and never for a whole window, which would show a neighbour directly."""
         mixture = self.design.mixture
         return bool(np.count_nonzero(mixture.paused) >= _MANY_PAUSES and not (mixture.idle == 1).any())
-
-    @cached_property
-    def _presence(self) -> Floats:
-        return np.asarray(np.ones(len(self._length)) @ self.design.mixture.running)
 
     @cached_property
     def _precision(self) -> Floats:

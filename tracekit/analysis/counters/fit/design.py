@@ -1,7 +1,5 @@
 """The regression that the counters of one grid share: its columns, and what makes a window noisy."""
 
-from functools import cached_property
-
 import numpy as np
 
 from tracekit.analysis.counters.fit.arrays import Floats, Ints
@@ -26,20 +24,18 @@ class Design:
             shared = np.ones(len(self)) @ self.terms.with_values(mixture.divided)
             most = np.argsort(-shared, kind="stable")[:_MOST_EXCESS_COLUMNS]
             self.concurrent = np.sort(most[shared[most] > 0])
+        self.selection = self._select()
 
     def __len__(self) -> int:
         return len(self.terms)
 
-    @cached_property
-    def selection(self) -> "Selection":
+    def _select(self) -> "Selection":
         """Some windows, with all of a rare term's."""
         if len(self) <= 2 * _SELECTED_WINDOWS:
             return Selection(self, np.arange(len(self)), np.ones(len(self)))
         running = self.mixture.running
         chance = np.full(len(self), _SELECTED_WINDOWS / len(self))
-        pieces = np.zeros(self.idle_column)
-        np.add.at(pieces, running.columns, 1.0)
-        wanted = _SELECTED_PER_TERM / pieces.clip(min=1)
+        wanted = _SELECTED_PER_TERM / self.mixture.pieces.clip(min=1)
         if (wanted > chance[0]).any():
             rare = np.flatnonzero((wanted > chance[0])[running.columns])
             window = running.starts.searchsorted(rare, "right") - 1
@@ -55,7 +51,7 @@ class Selection:
         self.rows, self.counts = rows, counts
         mixture, running, count = design.mixture, design.mixture.running, len(rows)
         paused = Sparse(np.arange(count + 1), np.zeros(count, np.uint16), mixture.paused[rows].astype(np.float32), 1)
-        blocks = [design.terms.merged(rows), paused]
+        parts = [design.terms.merged(rows), paused]
         # The time that kernels divided among them.
         self.shared: Floats = np.zeros(count)
         if mixture.divided is not None:
@@ -63,8 +59,8 @@ class Selection:
             self.shared = divided @ np.ones(divided.width)
             has_excess = np.isin(divided.columns, design.concurrent)
             columns = (design.concurrent.searchsorted(divided.columns) * has_excess).astype(np.uint16)
-            blocks.append(Sparse(divided.starts, columns, divided.values * has_excess, len(design.concurrent)))
-        self.matrix = side_by_side(blocks)
+            parts.append(Sparse(divided.starts, columns, divided.values * has_excess, len(design.concurrent)))
+        self.matrix = side_by_side(parts)
         # Each launch varies on its own, so its piece is squared before a term's are added up.
         self.launch_noise = running.merged(rows, squared=True)
         self.cut_noise = running.with_values(mixture.cut).merged(rows, squared=True)

@@ -33,6 +33,10 @@ class Mixture:
     # For each window: the time with no recorded work, and the part of it in pauses that are long enough for other work.
     idle: Floats
     paused: Floats
+    # For each term: its number of pieces, the sum of their shares, and their time.
+    pieces: Floats
+    presence: Floats
+    sampled_ns: Floats
 
     @cached_property
     def inside(self) -> Flags:
@@ -53,19 +57,24 @@ def mix(work: Work, terms: Terms, windows: Windows) -> Mixture:
     def count(block: slice) -> None:
         native.call("tk_count_pieces", *_sweep(work, terms, windows[block]), starts[1:][block])
 
-    def fill(block: slice) -> int:
-        pieces = native.structure(starts[block], columns, running, cut, beside, divided, idle[block], paused[block])
+    def fill(block: slice) -> tuple[int, Floats]:
+        totals = np.zeros((len(terms), 3))
+        out = native.structure(
+            starts[block], columns, running, cut, beside, divided, idle[block], paused[block], totals
+        )
+        # Room for a `struct running` for each piece of one window.
         heap = np.empty((np.diff(starts[block.start : block.stop + 1]).max(), 4), np.int64)
-        return native.call("tk_cut_pieces", *_sweep(work, terms, windows[block]), heap, pieces)
+        return native.call("tk_cut_pieces", *_sweep(work, terms, windows[block]), heap, out), totals
 
     in_threads(count, blocks(len(windows)))
     total = starts.cumsum(out=starts)[-1]
     columns, running, cut = np.empty(total, np.uint16), np.empty(total, np.float32), np.empty(total, np.float32)
     # These take up memory only once they are written.
     beside, divided = np.zeros(total, np.float32), np.zeros(total, np.float32)
-    concurrent = any(in_threads(fill, blocks(len(windows))))
+    concurrent, totals = zip(*in_threads(fill, blocks(len(windows))), strict=True)
+    shared = (beside, divided) if any(concurrent) else (None, None)
     matrix = Sparse(starts, columns, running, len(terms))
-    return Mixture(matrix, cut, beside if concurrent else None, divided if concurrent else None, idle, paused)
+    return Mixture(matrix, cut, shared[0], shared[1], idle, paused, *np.sum(totals, 0).T)
 
 
 def _sweep(work: Work, terms: Terms, windows: Windows) -> tuple[ctypes.Structure, Ints]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import duckdb
 import numpy as np
 
-from tracekit.analysis.counters.fit.arrays import Floats, Ints, as_numpy
+from tracekit.analysis.counters.fit.arrays import BATCH_ROWS, Floats, Ints, as_numpy
 from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.selection.dataset import Dataset
 
@@ -60,7 +60,7 @@ def _load_grids(cursor: duckdb.DuckDBPyConnection, queries: dict[str, str]) -> l
     grids: list[Grid] = []
     stored_times, in_order = None, False
     for counter, query in queries.items():
-        rows = cursor.sql(query).to_arrow_table()
+        rows = cursor.sql(query).to_arrow_table(BATCH_ROWS)
         if not len(rows):
             continue
         times, values = rows.drop_columns("value"), as_numpy(rows["value"])

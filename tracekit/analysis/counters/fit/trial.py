@@ -10,6 +10,7 @@ from tracekit.analysis.counters.fit.mixture import mix
 from tracekit.analysis.counters.fit.noise import TAILS, trust
 from tracekit.analysis.counters.fit.series import Windows
 from tracekit.analysis.counters.fit.terms import make_terms
+from tracekit.analysis.counters.fit.threads import in_threads
 from tracekit.analysis.counters.fit.work import Work
 
 _MOST_TERMS = 80
@@ -52,14 +53,14 @@ class Trial:
     def dips(self, offsets: set[int]) -> list[int]:
         """The local minima of the misfit among `offsets`, deepest first."""
         ordered = sorted(offsets)
-        misfits = np.r_[np.inf, [self.misfit(offset) for offset in ordered], np.inf]
+        misfits = np.r_[np.inf, in_threads(self.misfit, ordered), np.inf]
         places = np.flatnonzero((misfits[1:-1] < misfits[:-2]) & (misfits[1:-1] <= misfits[2:]))
         return sorted((ordered[place] for place in places), key=self.misfit)
 
     def minima(self, offsets: set[int]) -> list[int]:
         """The deepest dips and the one nearest to zero, each narrowed down between its neighbours."""
         dips = self.dips(offsets)
-        return [self._narrowed(dip, offsets) for dip in {*dips[:_NARROWED], min(dips, key=abs)}]
+        return in_threads(lambda dip: self._narrowed(dip, offsets), list({*dips[:_NARROWED], min(dips, key=abs)}))
 
     def _narrowed(self, best: int, offsets: set[int]) -> int:
         low = max((offset for offset in offsets if offset < best), default=best)
@@ -81,9 +82,9 @@ class Trial:
     def _attempt(self, weights: Floats, additive: bool) -> Attempt:
         trusted: Floats = np.where(self._known.all(0), 1, 1e-6)
         for _ in range(_ROUNDS):
-            weighted = weights * trusted[:, None]
-            gram = weighted.T @ weights + 1e-6 * np.eye(weights.shape[1])
-            values = _bounded(gram, np.linalg.solve(gram, weighted.T @ self._signals.T).T, self._high)
+            scaled = weights * np.sqrt(trusted)[:, None]
+            gram = scaled.T @ scaled + 1e-6 * np.eye(weights.shape[1])
+            values = _bounded(gram, np.linalg.solve(gram, ((self._signals * trusted) @ weights).T).T, self._high)
             residuals = (self._signals - values @ weights.T) * self._known
             sizes = abs(residuals) + self._floor
             trusted = 1 / (sizes / sizes.mean(1, keepdims=True)).mean(0).clip(min=1) ** 2

@@ -1,5 +1,6 @@
 """One device's recorded work, in arrays that are small enough for tens of millions of launches."""
 
+import glob
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tracekit.analysis.counters.fit import native
-from tracekit.analysis.counters.fit.arrays import Floats, Ints, as_numpy
+from tracekit.analysis.counters.fit.arrays import BATCH_ROWS, Floats, Ints, as_numpy
 from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.selection.dataset import Dataset
 
-_BATCH_ROWS = 200_000
 _CELL = np.dtype([("name_key", "u8"), ("shape_key", "u8"), ("step", "i4"), ("kernel", "?")])
 # As in native/fit/groups.c.
 _GROUP = np.dtype(
@@ -61,20 +61,24 @@ def tracks_of(dataset: Dataset, device: int) -> list[int]:
 
 
 def load_work(dataset: Dataset, device: int) -> Work | None:
+    if not (tracks := tracks_of(dataset, device)) or not dataset.has("events"):
+        return None
     believed = "AND id NOT IN (FROM internal.stray_durations)" if dataset.has("hours") else ""
-    query = _QUERY.format(tracks=literal(tracks_of(dataset, device) or [-1]), believed=believed)
+    query = _QUERY.format(tracks=literal(tracks), believed=believed)
     # Only what gets filled takes up memory.
-    [(most,)] = dataset.rows("SELECT count(*) FROM stored.events")
+    files = [glob.escape(str(part.file("events").absolute())) for part in dataset.parts if "events" in part.info.tables]
+    [(most,)] = dataset.rows(f"SELECT sum(num_rows) FROM parquet_file_metadata({literal(files)})")
     start, end, group = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int32)
-    groups, count = np.empty(0, _GROUP), 0
-    for batch in dataset.sql(query).to_arrow_reader(_BATCH_ROWS):
+    grouping, count = _Grouping(), 0
+    for batch in dataset.sql(query).to_arrow_reader(BATCH_ROWS):
         columns, rows = list(map(as_numpy, batch.columns)), slice(count, count + len(batch))
         start[rows] = columns[0]
         np.add(columns[0], columns[1], out=end[rows])
-        groups, count = _add_to_groups(groups, columns, group[rows]), rows.stop
+        grouping.add(columns, group[rows])
+        count = rows.stop
     if not count:
         return None
-    start, end, group = start[:count], end[:count], group[:count]
+    start, end, group, groups = start[:count], end[:count], group[:count], grouping.found().copy()
     if (start[1:] < start[:-1]).any():
         order = start.argsort(kind="stable")
         for column in start, end, group:
@@ -84,10 +88,19 @@ def load_work(dataset: Dataset, device: int) -> Work | None:
     return Work(start, end, group, groups, cell, Cells(keys, total_ns, calls))
 
 
-def _add_to_groups(groups: NDArray[np.void], columns: list[Ints], numbers: Ints) -> NDArray[np.void]:
-    """The groups with a batch of the query's launches added. `numbers` gets each launch's group."""
-    grown = np.empty(len(groups) + len(numbers), _GROUP)
-    grown[: len(groups)] = groups
-    bits = len(grown).bit_length() + 1
-    table = native.structure(grown, len(groups), np.full(1 << bits, -1, np.int32), bits)
-    return grown[: native.call("tk_group_launches", native.structure(len(numbers), *columns), table, numbers)].copy()
+class _Grouping:
+    def __init__(self) -> None:
+        self._groups, self._slots, self._count = np.empty(0, _GROUP), np.empty(0, np.int32), 0
+
+    def found(self) -> NDArray[np.void]:
+        return self._groups[: self._count]
+
+    def add(self, columns: list[Ints], numbers: Ints) -> None:
+        """Takes a batch of the query's launches. `numbers` gets each one's group."""
+        hashed = self._count
+        if (most := self._count + len(numbers)) > len(self._groups):
+            found, self._groups = self.found(), np.empty(1 << most.bit_length(), _GROUP)
+            self._groups[: len(found)] = found
+            self._slots, hashed = np.full(2 * len(self._groups), -1, np.int32), 0
+        table = native.structure(self._groups, self._count, hashed, self._slots, len(self._groups).bit_length())
+        self._count = native.call("tk_group_launches", native.structure(len(numbers), *columns), table, numbers)
