@@ -90,7 +90,7 @@ def check_between(name, environment, folder, options):
     for run in range(options.runs):
         output = folder / f"{name}-{run}.tk"
         record = [*TRACEKIT, "record", "-o", output, "--every", "1h", "--duration", "1s", "--"]
-        loop = [program, output / "window-0.tk", str(options.rounds), str(options.batch)]
+        loop = [program, output / "window-0.tk", str(options.rounds), str(options.batch), str(int(options.events))]
         plain, again, profiled, recorded = steady_rows(record + loop, environment).T
         added = 100 * np.array([recorded - plain, profiled - plain, recorded - profiled, again - plain]) / plain
         runs.append([np.median(plain) / options.batch, *np.median(added, axis=1)])
@@ -110,6 +110,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5, help="between windows")
     parser.add_argument("--rounds", type=int, default=1000, help="in each of those runs")
     parser.add_argument("--batch", type=int, default=300, help="launches between two waits in those")
+    parser.add_argument("--events", action="store_true", help="ask for an event with each of those launches")
     options = parser.parse_args()
     met = []
     with tempfile.TemporaryDirectory() as temporary:

@@ -1,5 +1,6 @@
-/* Times short batches of empty kernels, launched in four ways by turns: paired_launches FILE ROUNDS BATCH
+/* Times short batches of empty kernels, launched in four ways by turns: paired_launches FILE ROUNDS BATCH EVENTS
  * It launches until FILE exists. Then it prints a line for each round, with the ns that each way took.
+ * If EVENTS is 1, each launch asks for an event, as PyOpenCL's do.
  * Calls through the driver's own table pass by the loader and its layers, so they run as if nothing were recording. */
 #include "setup.h"
 
@@ -9,22 +10,30 @@ enum { UNRECORDED, UNRECORDED_AGAIN, WITH_PROFILING, RECORDED, WAYS };
 /* Where a queue lies in memory moves its time by about 1%, so each way has many. */
 enum { QUEUES = 16 };
 
-static void launch_directly(const cl_icd_dispatch *driver, cl_command_queue queue, cl_kernel kernel, long count) {
+static int asks_for_events;
+
+static void launch_through(const cl_icd_dispatch *table, cl_command_queue queue, cl_kernel kernel, long count) {
     size_t one = 1;
-    for (long i = 0; i < count; i++)
-        if (driver->clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL)) exit(1);
-    driver->clFinish(queue);
+    cl_event event, *wanted = asks_for_events ? &event : NULL;
+    for (long i = 0; i < count; i++) {
+        if (table->clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, wanted)) exit(1);
+        if (wanted) table->clReleaseEvent(event);
+    }
+    table->clFinish(queue);
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) return 1;
+    if (argc != 5) return 1;
+    asks_for_events = atoi(argv[4]);
     cl_kernel kernel = clCreateKernel(build(EMPTY_KERNEL), "empty", NULL);
     const cl_icd_dispatch *driver = *(cl_icd_dispatch **)context;
+    const cl_icd_dispatch loader = {
+        .clEnqueueNDRangeKernel = clEnqueueNDRangeKernel, .clReleaseEvent = clReleaseEvent, .clFinish = clFinish};
     cl_command_queue queues[QUEUES][WAYS];
     for (int i = 0; i < QUEUES; i++) {
         for (int way = 0; way < RECORDED; way++) {
             cl_command_queue_properties flags = way == WITH_PROFILING ? CL_QUEUE_PROFILING_ENABLE : 0;
-            launch_directly(driver, queues[i][way] = driver->clCreateCommandQueue(context, device, flags, NULL), kernel, 1);
+            launch_through(driver, queues[i][way] = driver->clCreateCommandQueue(context, device, flags, NULL), kernel, 1);
         }
         queues[i][RECORDED] = new_queue();
     }
@@ -41,8 +50,7 @@ int main(int argc, char **argv) {
             while (took[way = rand() % WAYS]) {}
             cl_command_queue queue = queues[round % QUEUES][way];
             long start = now_ns(clock);
-            if (way == RECORDED) launch_and_wait(queue, kernel, batch);
-            else launch_directly(driver, queue, kernel, batch);
+            launch_through(way == RECORDED ? &loader : driver, queue, kernel, batch);
             took[way] = now_ns(clock) - start;
         }
         printf("%ld %ld %ld %ld\n", took[0], took[1], took[2], took[3]);

@@ -165,6 +165,15 @@ def test_commands_keep_their_order_as_windows_open_and_close(runtime, request, t
     assert 0 < timed <= recorded < 4500
 
 
+@pytest.mark.parametrize(("name", "launches"), [("NVIDIA CUDA", "+-+-++++"), ("Another", "+++++++-")])
+def test_profiling_is_off_between_windows_where_the_driver_allows(name, launches, pocl, tmp_path):
+    below = gcc(tmp_path / "below.so", PROGRAMS / "switchable.c", "-shared", "-fPIC", f'-DPLATFORM="{name}"')
+    program = gcc(tmp_path / "windows", PROGRAMS / "windows.c", "-lOpenCL")
+    spool, printed = record(tmp_path, [program], pocl, layer=f"{below}:{library_path('opencl')}")
+    assert printed == launches
+    assert rows("SELECT count(*) FROM kernels", spool) == [(4,)]
+
+
 @pytest.mark.parametrize("runtime", ["pocl", "intel"])
 def test_every_way_to_make_an_image_counts_as_memory(runtime, request, tmp_path):
     program = gcc(tmp_path / "images", PROGRAMS / "images.c", "-lOpenCL")

@@ -130,6 +130,7 @@ typedef void (*native_kernel)(void *);
     X(9, cl_command_queue, clCreateCommandQueue, cl_context, cl_device_id, cl_ulong, cl_int *)                       \
     X(11, cl_int, clReleaseCommandQueue, cl_command_queue)                                                           \
     X(12, cl_int, clGetCommandQueueInfo, cl_command_queue, QUERY)                                                    \
+    X(13, cl_int, clSetCommandQueueProperty, cl_command_queue, cl_ulong, cl_bool, cl_ulong *)                        \
     X(14, cl_mem, clCreateBuffer, cl_context, cl_ulong, size_t, void *, cl_int *)                                    \
     X(15, cl_mem, clCreateImage2D, cl_context, cl_ulong, const cl_image_format *, size_t, size_t, size_t, void *,    \
       cl_int *)                                                                                                      \

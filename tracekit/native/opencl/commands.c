@@ -1,10 +1,14 @@
 #define _GNU_SOURCE
 #include "opencl/commands.h"
 
+#include "opencl/profiling.h"
+
 struct tk_event *command_open(struct command *command, const dispatch *next, struct tk_name *call,
                               cl_command_queue queue, struct work work) {
     *command = (struct command){.next = next, .slot = call_open(call), .blocking = work.blocking};
+    if (!command->slot.record && tk_resting()) rest_profiling(next, queue);
     if (!command->slot.record || !(command->queue = queue_of(next, queue))) return NULL;
+    resume_profiling(next, queue, command->queue);
     struct tk_event *record = &command->slot.record->event;
     tk_count_launch();
     record->name = record->call;

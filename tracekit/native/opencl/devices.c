@@ -10,6 +10,7 @@
 
 static struct tk_handles devices;
 static atomic_uint numbered;
+atomic_bool any_can_switch_profiling;
 
 static void forget_devices(void) { devices = (struct tk_handles){0}; }
 AFTER_FORK(forget_devices)
@@ -102,6 +103,16 @@ static bool is_intel_gpu(const dispatch *next, cl_device_id handle) {
     return type & CL_DEVICE_TYPE_GPU && vendor == 0x8086;
 }
 
+/* Other drivers refuse the call, or leave its entry empty. Some of those run on NVIDIA's GPUs too. */
+static bool can_switch_profiling(const dispatch *next, cl_platform_id platform) {
+    char *name;
+    QUERY_TEXT(name, next->clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+    bool can = name && !strcmp(name, "NVIDIA CUDA") && next->clSetCommandQueueProperty;
+    free(name);
+    if (can) any_can_switch_profiling = true;
+    return can;
+}
+
 struct device *device_of(const dispatch *next, cl_device_id handle) {
     /* Such a GPU's sub-devices are its tiles, which have counters of their own, and handles that last. */
     bool intel = is_intel_gpu(next, handle);
@@ -113,7 +124,8 @@ struct device *device_of(const dispatch *next, cl_device_id handle) {
     struct device *fresh = malloc(sizeof *fresh);
     if (!fresh) return NULL;
     *fresh = (struct device){.handle = handle, .id = tk_new_id(), .number = numbered++,
-                             .version = platform_version(next, platform), .is_intel_gpu = intel};
+                             .version = platform_version(next, platform), .is_intel_gpu = intel,
+                             .can_switch_profiling = can_switch_profiling(next, platform)};
     device = tk_handles_add(&devices, handle, fresh);
     if (device == fresh) {
         describe(next, device, platform);

@@ -9,9 +9,12 @@ struct device {
     tk_id id;    /* of its clock too */
     unsigned number; /* from 0, in the order of first use */
     int version; /* its platform's: 120 for OpenCL 1.2. A later version's entry points must not be called. */
-    bool is_intel_gpu;
+    bool is_intel_gpu, can_switch_profiling;
     _Atomic int64_t next_reading_ns; /* see clocks.c */
 };
+
+/* Spares each launch on other drivers a look-up. */
+extern atomic_bool any_can_switch_profiling;
 
 /* The whole device that a handle is or is part of. */
 cl_device_id whole_device(const dispatch *next, cl_device_id handle);

@@ -4,6 +4,7 @@
 
 #include "opencl/code.h"
 #include "opencl/commands.h"
+#include "opencl/profiling.h"
 #include "spool/handles.h"
 
 /* On later devices, a kernel's memory use is asked for at each launch. */
@@ -104,7 +105,10 @@ HOOK(cl_int, clEnqueueNDRangeKernel,
       const size_t *local, EVENTS),
      (queue, kernel, dimensions, offset, global, local, PASS_EVENTS)) {
     /* The shortest way, for the call that a launch-bound program makes most. */
-    if (tk_resting()) return next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, PASS_EVENTS);
+    if (tk_resting()) {
+        rest_profiling(next, queue);
+        return next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, PASS_EVENTS);
+    }
     struct command command;
     struct tk_event *record = command_open(&command, next, call, queue, launch);
     if (record) {

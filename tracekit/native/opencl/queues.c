@@ -21,14 +21,17 @@ static bool describe(const dispatch *next, cl_command_queue handle, struct queue
         return false;
     queue->id = tk_new_id();
     queue->target = device;
+    queue->is_profiling_off = false;
     queue->in_order = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     tk_id device_id = queue->device->id;
     tk_append(TK_QUEUE, 0, &(union tk_record){.queue = {.id = queue->id, .device = device_id, .clock = device_id}});
     return true;
 }
 
+struct queue *known_queue(cl_command_queue handle) { return tk_handles_get_kept(&queues, handle); }
+
 struct queue *queue_of(const dispatch *next, cl_command_queue handle) {
-    struct queue *queue = tk_handles_get_kept(&queues, handle);
+    struct queue *queue = known_queue(handle);
     if (queue || !handle) return queue;
     struct queue *fresh = calloc(1, sizeof *fresh);
     if (fresh && describe(next, handle, fresh)) queue = tk_handles_add(&queues, handle, fresh);
@@ -38,7 +41,7 @@ struct queue *queue_of(const dispatch *next, cl_command_queue handle) {
 
 static cl_command_queue created(const dispatch *next, cl_command_queue handle, const struct request *request) {
     if (!handle) return NULL;
-    struct queue *queue = tk_handles_get_kept(&queues, handle);
+    struct queue *queue = known_queue(handle);
     if (queue) describe(next, handle, queue);
     else queue = queue_of(next, handle);
     if (queue) queue->request = *request;
@@ -101,7 +104,7 @@ EXTENSION(cl_command_queue, clCreateCommandQueueWithPropertiesKHR,
 }
 
 static const struct request *hidden(cl_command_queue handle) {
-    const struct queue *queue = tk_handles_get_kept(&queues, handle);
+    const struct queue *queue = known_queue(handle);
     return queue && queue->request.hidden ? &queue->request : NULL;
 }
 

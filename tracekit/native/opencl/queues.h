@@ -14,6 +14,7 @@ struct queue {
     struct device *device;
     cl_device_id target; /* the device or sub-device that the program named */
     bool in_order;
+    atomic_bool is_profiling_off; /* see profiling.h */
     struct request {
         bool hidden; /* the program did not ask for profiling */
         size_t length;
@@ -24,5 +25,8 @@ struct queue {
 
 /* What we know of a handle. A queue that was made behind our back is adopted. NULL if it is not a queue. */
 struct queue *queue_of(const dispatch *next, cl_command_queue handle);
+
+/* The same with no adoption. */
+struct queue *known_queue(cl_command_queue handle);
 
 #endif
