@@ -39,3 +39,10 @@ def sorting_order(*keys: NDArray[Any]) -> NDArray[np.int64] | None:
         falls |= is_tied & (key[1:] < key[:-1])
         is_tied &= key[1:] == key[:-1]
     return np.lexsort([key for key in reversed(keys) if (key[1:] != key[:-1]).any()]) if falls.any() else None
+
+
+def places_by_key(keys: NDArray[Any]) -> list[tuple[int, NDArray[np.int64] | slice]]:
+    """Each key with its `groups`. Where all are equal that is a slice, so taking the rows copies nothing."""
+    if len(keys) and keys.min() == keys.max():
+        return [(int(keys[0]), slice(None))]
+    return [(int(keys[places[0]]), places) for places in groups(keys)]

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -93,6 +94,17 @@ class Engine:
                 if str(error).startswith("Out of Memory"):
                     raise duckdb.OutOfMemoryException(str(error)) from error
                 raise
+
+    def columns(self, query: str, most_rows: int) -> Columns:
+        """The whole of `batches`, or no columns if there are no rows. Room that stays unused takes no memory."""
+        columns: Columns = {}
+        count = 0
+        for batch in self.batches(query):
+            columns = columns or {name: np.empty(most_rows, values.dtype) for name, values in batch.items()}
+            for name, values in batch.items():
+                columns[name][count : count + len(values)] = values
+            count += len(values)
+        return {name: values[:count] for name, values in columns.items()}
 
     def insert(self, table: str, rows: pa.Table, query: str = "FROM new_rows") -> None:
         """Add the rows, or what one of our own queries makes of them."""

@@ -1,6 +1,7 @@
 -- The one rule that ties device work to the host call that launched it: they share an `id_scope` and a `correlation`.
 -- It is the outermost call, where a runtime call wraps a driver call. An id that several processes use names no one
--- call. `calls` names a table with the rows of `correlated_calls` for the ids that are wanted.
+-- call. `calls` names a table with the rows of `correlated_calls` for the ids that are wanted. steps/calls.py applies it
+-- to arrays, and a test holds the two together.
 
 CREATE MACRO internal.launch_calls_among(calls) AS TABLE
 SELECT

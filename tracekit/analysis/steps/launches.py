@@ -1,5 +1,6 @@
 """One device's work in one run, in the order in which the host launched it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +10,12 @@ from numpy.typing import NDArray
 
 from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.connection import Columns
-from tracekit.analysis.engine.sql_text import literal
+from tracekit.analysis.intervals.stretches import Flags, Ints
 from tracekit.analysis.selection.dataset import Dataset
-from tracekit.model.arrays import sorting_order
+from tracekit.analysis.steps.calls import NO_ID, load_launch_calls, load_waits
+from tracekit.model.arrays import places_by_key, sorting_order
 
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-
+_LAUNCHES_AT_ONCE = 4_000_000
 _OPTIMIZERS = """
     SELECT hash('kernel', name) AS name_key FROM internal.launched_names
     WHERE regexp_matches(name, '(?i)multi_tensor_apply|(^|[^h])adam|adagrad|rmsprop|optimi[sz]er|(^|[^a-z])sgd')"""
@@ -45,28 +45,75 @@ class Launches:
         return len(self.name)
 
 
-def load_launches(dataset: Dataset, tracks: list[int], parts: list[int], by_call: bool) -> Launches | None:
-    """One queue runs its work in order, so the costly join with the calls is needed only with `by_call`."""
-    [(most,)] = dataset.rows(f"SELECT sum(launches) FROM internal.working_tracks WHERE track IN {literal(tracks)}")
-    query = sql_files.read("steps/queries", "launches").filled(tracks=tracks, parts=parts, by_call=by_call)
-    if not (columns := _read(dataset, query, most)):
-        return None
-    order = sorting_order(*(columns[name] for name in ("issued_ns", "start_ns") if name in columns))
+@dataclass(frozen=True)
+class Device:
+    run: int
+    number: int
+    # Its places in `step_queues`, and the id scope of each.
+    places: range
+    scopes: list[int]
+    most_launches: int
+    # One queue runs its work in order, so only several queues, or ranges on the host, need the times of the calls.
+    by_call: bool
+
+
+def load_launches(dataset: Dataset, devices: list[Device]) -> Iterator[tuple[Device, Launches]]:
+    """Those of each device that has any. A query costs time for every input, so it reads many small devices at once."""
+    so_far = np.cumsum([0, *(device.most_launches for device in devices)])
+    first = 0
+    while first < len(devices):
+        stop = max(first + 1, int(so_far.searchsorted(so_far[first] + _LAUNCHES_AT_ONCE, "right")) - 1)
+        yield from _load_together(dataset, devices[first:stop])
+        first = stop
+
+
+def _load_together(dataset: Dataset, devices: list[Device]) -> Iterator[tuple[Device, Launches]]:
+    calls = load_launch_calls(dataset, sorted({scope for own in devices if own.by_call for scope in own.scopes}))
+    waits = load_waits(dataset, sorted({scope for own in devices for scope in own.scopes}))
+    optimizers = dataset.table(_OPTIMIZERS)["name_key"].to_numpy()
+    first, by_call = devices[0].places[0], any(device.by_call for device in devices)
+    file = sql_files.read("steps/queries", "launches")
+    query = file.filled(first=first, last=devices[-1].places[-1], by_call=by_call, none=NO_ID)
+    if not (work := dataset.columns(query, sum(device.most_launches for device in devices))):
+        return
+    work["place"] -= first
+    if calls:
+        scope_of_place = np.array([scope for device in devices for scope in device.scopes], np.int32)
+        for scope, rows in places_by_key(scope_of_place[work["place"]]):
+            if scope in calls:
+                work["issued_ns"][rows] = calls.pop(scope).issued_ns(work["correlation"][rows], work["issued_ns"][rows])
+    device_of_place = np.arange(len(devices), dtype=np.int32).repeat([len(device.places) for device in devices])
+    for number, rows in places_by_key(device_of_place[work["place"]]):
+        device, own = devices[number], {name: column[rows] for name, column in work.items()}
+        if len(devices) == 1:
+            work.clear()
+        time = "start_ns" if device.by_call else "end_ns"
+        waited = [waits[scope][time] for scope in set(device.scopes) & waits.keys()]
+        yield (
+            device,
+            _in_launch_order(own, device.by_call, np.concatenate([np.empty(0, np.int64), *waited]), optimizers),
+        )
+
+
+def _in_launch_order(work: Columns, by_call: bool, waited_ns: Ints, optimizers: NDArray[Any]) -> Launches:
+    """It empties `work` as it goes, so that no column stands in memory twice."""
+    order = sorting_order(*[work["issued_ns"]] if by_call else [], work["start_ns"])
 
     def column(name: str) -> NDArray[Any]:
-        return columns.pop(name) if order is None else columns.pop(name)[order]
+        return work.pop(name) if order is None else work.pop(name)[order]
 
     (name, name_keys), (shape, _) = numbered(column("name_key")), numbered(column("shape_key"))
     correlation = column("correlation")
     same_call = (correlation[1:] == correlation[:-1]) & (correlation[1:] > 0)
     del correlation
-    start, end = column("start_ns"), column("end_ns")
+    start, end, queue = column("start_ns"), column("end_ns"), column("place")
     issued = column("issued_ns") if by_call else start
-    waits = dataset.table(sql_files.read("steps/queries", "waits").filled(parts=parts))
-    following = issued.searchsorted(waits["start_ns" if by_call else "end_ns"].to_numpy())
+    following = issued.searchsorted(waited_ns)
     after_wait = np.zeros(len(start), bool)
     after_wait[following[following < len(start)]] = True
-    optimizers = dataset.table(_OPTIMIZERS)["name_key"].to_numpy()
+    queue_ns = np.zeros(queue.max() + 1, np.int64)
+    if by_call:
+        np.add.at(queue_ns, queue, end - start)
     return Launches(
         name=name,
         shape=shape,
@@ -76,26 +123,9 @@ def load_launches(dataset: Dataset, tracks: list[int], parts: list[int], by_call
         **{flag: column(flag) for flag in ("is_kernel", "uploads", "downloads")},
         optimizes=np.isin(name_keys, optimizers)[name],
         after_wait=after_wait,
-        opens_graph=(np.r_[same_call, False] & ~np.r_[False, same_call])[: len(start)],
-        on_main_queue=_on_main_queue(column("track"), end - start) if by_call else np.ones(len(start), bool),
+        opens_graph=np.r_[same_call, False] & ~np.r_[False, same_call],
+        on_main_queue=queue == (queue_ns.argmax() if queue_ns.any() else queue[0]),
     )
-
-
-def _read(dataset: Dataset, query: str, most_rows: int) -> Columns:
-    """A whole table would stand in memory three times: in DuckDB, in Arrow and in NumPy."""
-    columns: Columns = {}
-    count = 0
-    for batch in dataset.batches(query):
-        columns = columns or {name: np.empty(most_rows, values.dtype) for name, values in batch.items()}
-        first, count = count, count + len(batch["start_ns"])
-        for name, values in batch.items():
-            columns[name][first:count] = values
-    return {name: values[:count] for name, values in columns.items()}
-
-
-def _on_main_queue(track: Ints, duration_ns: Ints) -> Flags:
-    queue, _ = numbered(track)
-    return np.asarray(queue == np.bincount(queue, duration_ns).argmax())
 
 
 def numbered(keys: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

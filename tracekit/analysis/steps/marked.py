@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracekit.analysis.steps.launches import Ints, Launches
+from tracekit.analysis.intervals.stretches import Ints
+from tracekit.analysis.steps.launches import Launches
 
 
 @dataclass(frozen=True)

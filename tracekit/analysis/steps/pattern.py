@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from tracekit.analysis.steps.launches import Flags, Ints, Launches
+from tracekit.analysis.intervals.stretches import Flags, Ints
+from tracekit.analysis.steps.launches import Launches
 from tracekit.analysis.steps.repeats import Repeat, find_repeats
 
 _TUNING_KINDS = 3

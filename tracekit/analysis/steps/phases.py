@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, covered_ns, reaches
-from tracekit.analysis.steps.launches import Flags, Ints, Launches
+from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, Flags, Ints, covered_ns, reaches
+from tracekit.analysis.steps.launches import Launches
 from tracekit.analysis.steps.marked import StepRanges
 from tracekit.analysis.steps.repeats import LENGTH_TOLERANCE, is_graded
 

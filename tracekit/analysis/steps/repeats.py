@@ -11,7 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tracekit.analysis.steps.launches import Flags, Ints, Launches, numbered
+from tracekit.analysis.intervals.stretches import Flags, Ints
+from tracekit.analysis.steps.launches import Launches, numbered
 
 # Steps with dynamic shapes or several launching threads differ a little in their number of launches.
 LENGTH_TOLERANCE = 0.1
@@ -138,8 +139,7 @@ def _repeat(launches: Launches, anchors: Ints) -> Repeat | None:
     length = int(np.partition(later, (len(later) - 1) // 2)[(len(later) - 1) // 2])
     usual = np.flatnonzero(Repeat(launches, anchors, length).usual)
     # One stretch of the usual length, far from the next, is chance.
-    while len(usual) > 2 and usual[1] - usual[0] > 2:
-        usual = usual[1:]
+    usual = usual[np.argmax(np.r_[np.diff(usual[:-1]) <= 2, True]) :]
     repeat = Repeat(launches, anchors[usual[0] : usual[-1] + 2], length)
     if len(usual) < 0.6 * len(repeat.usual) or repeat.count * length < _LEAST_LAUNCHES:
         return None

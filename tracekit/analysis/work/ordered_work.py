@@ -24,11 +24,11 @@ _BATCH_ROWS = 1 << 16
 _SLICE_ROWS = 1 << 20
 # A file in no order is read whole for each slice.
 _MOST_SLICES = 32
-# A prime, so that no pattern of ids hides the work.
-_ROWS_PER_PROBE = 4093
+# The starts of a few launches tell where to cut the slices.
+_ROWS_PER_PROBE = 4096
 _PROBES = """
     SELECT internal.within_period(start_ns) AS start_ns FROM internal.events_on_selected_devices
-    WHERE id % {} = 0 AND kind IN ('kernel', 'copy', 'fill') AND start_ns IS NOT NULL ORDER BY 1"""
+    WHERE hash(start_ns) % {} = 0 AND kind IN ('kernel', 'copy', 'fill') AND start_ns IS NOT NULL ORDER BY 1"""
 
 
 def ordered_work(dataset: Dataset) -> Iterator[tuple[Lane, Columns]]:

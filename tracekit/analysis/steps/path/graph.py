@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tracekit.analysis.steps.launches import Flags, Ints
+from tracekit.analysis.intervals.stretches import Flags, Ints
 from tracekit.analysis.steps.path.window import Window, places_of
 from tracekit.model.arrays import groups
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tracekit.analysis.steps.launches import Ints
+from tracekit.analysis.intervals.stretches import Ints
 from tracekit.analysis.steps.path.window import Window
 from tracekit.model.arrays import groups
 

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tracekit.analysis.intervals.stretches import covered_ns
-from tracekit.analysis.steps.launches import Flags
+from tracekit.analysis.intervals.stretches import Flags, covered_ns
 from tracekit.analysis.steps.path.graph import CALL, GAP, WORK, Graph
 from tracekit.analysis.steps.path.host_sites import sampled_gaps
 from tracekit.analysis.steps.path.tracing import gap_names, next_names, step_nodes

@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from tracekit.analysis.intervals.stretches import covered_ns, innermost, pieces
-from tracekit.analysis.steps.launches import Ints
+from tracekit.analysis.intervals.stretches import Ints, covered_ns, innermost, pieces
 from tracekit.analysis.steps.path.graph import CALL, DELAY, GAP, WAIT, WORK, Graph
 from tracekit.analysis.steps.path.host_sites import sampled_gaps
 from tracekit.analysis.steps.path.window import Window

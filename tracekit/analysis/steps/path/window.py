@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.connection import Columns
+from tracekit.analysis.intervals.stretches import Ints
 from tracekit.analysis.selection.dataset import Dataset
-from tracekit.analysis.steps.launches import Ints
 from tracekit.model.arrays import groups
 
 

@@ -4,7 +4,7 @@ WITH ranges AS NOT MATERIALIZED (
     FROM internal.events
     WHERE kind = 'range' AND device IS NULL AND start_ns IS NOT NULL AND duration_ns IS NOT NULL
 ), names AS (
-    SELECT name FROM ranges GROUP BY name
+    SELECT name FROM stored.events WHERE kind = 'range' GROUP BY name
     HAVING regexp_full_match(any_value(name), '(?i)(profiler|train(ing)?|time)?[ _.-]?(step|iter|iteration)([^a-z].*)?')
 )
 SELECT

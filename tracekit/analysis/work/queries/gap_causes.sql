@@ -1,4 +1,4 @@
--- The rows of `explained_gaps` for some rows of `swept_gaps`. `new_rows` has what the host did in the examined ones.
+-- The rows of `explained_gaps` for some rows of `swept_gaps`. `new_rows` has the examined ones, with the host's times.
 -- The call that launched the next work divides a gap. Before the call, its thread was held up in the driver (host
 -- waiting), in other driver calls (launch gaps) or elsewhere (host late). After it, the work was on its way (launch gaps).
 -- The largest part names the whole gap. A launch call that lasts over a millisecond holds the host up too, as when it
@@ -9,23 +9,26 @@ WITH parts AS (
         *, whole_end_ns - whole_start_ns AS whole_ns, whole_ns - late_ns - held_ns AS launch_ns,
         -- No launch takes this long to arrive, unless the device is a CPU and waits for the system's scheduler.
         CASE WHEN device IN (SELECT device FROM internal.devices WHERE type = 'cpu') THEN 50e6 ELSE 1e6 END AS slowest_ns
-    FROM (SELECT rowid AS gap, * FROM internal.swept_gaps WHERE rowid BETWEEN $first AND $last) LEFT JOIN new_rows USING (gap)
-), pauses AS (
-    SELECT run AS paused_run, start_ns AS paused_ns, start_ns + duration_ns AS resumed_ns FROM internal.events WHERE kind = 'pause' AND $has_pauses
+    FROM new_rows
+), explained AS (
+    SELECT
+        run, device, start_ns, end_ns, next_id, nullif(thread, -1) AS thread, before_tiny, is_filtered, 1 AS gaps, end_ns - start_ns AS idle_ns,
+        CASE
+            WHEN resumed_ns > whole_start_ns THEN 'tracekit'
+            WHEN held_ns > greatest(late_ns, launch_ns) THEN 'host waiting'
+            WHEN whole_ns < internal.short_gap_ns() THEN 'launch gaps'
+            WHEN NOT is_issued THEN 'unknown'
+            WHEN late_ns > launch_ns AND late_ns >= internal.short_gap_ns() THEN 'host late'
+            WHEN launch_ns > slowest_ns AND thread <> -1 AND in_call_ns > launch_ns / 2 THEN 'host waiting'
+            WHEN launch_ns > slowest_ns THEN 'unknown'
+            ELSE 'launch gaps'
+        END AS cause
+    FROM internal.with_last_pause(parts)
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (sweep, is_examined, whole_start_ns, whole_end_ns), 'launch gaps' AS cause
+    FROM internal.swept_gaps
+    WHERE rowid BETWEEN $first AND $last AND NOT is_examined
 )
-SELECT
-    sweep, run, device, start_ns, end_ns, next_id, nullif(thread, -1) AS thread, before_tiny, gaps, idle_ns,
-    CASE
-        WHEN is_filtered AND internal.filters_names() THEN 'filtered'
-        WHEN NOT is_examined THEN 'launch gaps'
-        WHEN resumed_ns > whole_start_ns THEN 'tracekit'
-        WHEN held_ns > greatest(late_ns, launch_ns) THEN 'host waiting'
-        WHEN whole_ns < internal.short_gap_ns() THEN 'launch gaps'
-        WHEN NOT is_issued THEN 'unknown'
-        WHEN late_ns > launch_ns AND late_ns >= internal.short_gap_ns() THEN 'host late'
-        WHEN launch_ns > slowest_ns AND thread <> -1 AND in_call_ns > launch_ns / 2 THEN 'host waiting'
-        WHEN launch_ns > slowest_ns THEN 'unknown'
-        ELSE 'launch gaps'
-    END AS cause
-FROM parts ASOF LEFT JOIN pauses ON paused_run = run AND whole_end_ns > paused_ns
+SELECT $sweep AS sweep, * EXCLUDE (is_filtered) REPLACE (if(is_filtered AND internal.filters_names(), 'filtered', cause) AS cause)
+FROM explained
 WHERE (device IN (FROM internal.partial_devices)) IS NOT true

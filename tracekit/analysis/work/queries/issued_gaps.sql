@@ -4,7 +4,7 @@
 WITH examined AS MATERIALIZED (
     SELECT g.*, id_scope, correlation, queued_ns
     FROM stored.events e
-    JOIN (SELECT rowid AS gap, next_id, whole_start_ns, whole_end_ns FROM internal.swept_gaps WHERE rowid BETWEEN $first AND $last AND is_examined) g
+    JOIN (SELECT * EXCLUDE (sweep, is_examined, gaps, idle_ns) FROM internal.swept_gaps WHERE rowid BETWEEN $first AND $last AND is_examined) g
         ON g.next_id = e.id
     JOIN internal.id_scopes USING (part)
     WHERE kind IN ('kernel', 'copy', 'fill')
@@ -12,7 +12,8 @@ WITH examined AS MATERIALIZED (
     FROM internal.correlated_calls SEMI JOIN examined USING (id_scope, correlation) WHERE end_ns IS NOT NULL
 )
 SELECT
-    gap, coalesce(track, -1) AS thread, whole_start_ns AS start_ns, coalesce(called_ns, queued_ns) IS NOT NULL AS is_issued,
+    examined.* EXCLUDE (id_scope, correlation, queued_ns),
+    coalesce(track, -1) AS thread, coalesce(called_ns, queued_ns) IS NOT NULL AS is_issued,
     greatest(whole_start_ns, least(coalesce(called_ns, queued_ns), whole_end_ns)) AS issued_ns,
     greatest(whole_start_ns, least(c.returned_ns, whole_end_ns)) AS returned_ns,
     least(c.returned_ns, whole_end_ns) - greatest(called_ns, whole_start_ns) AS in_call_ns
