@@ -34,11 +34,14 @@ def groups(keys: NDArray[Any]) -> list[NDArray[np.int64]]:
 
 def sorting_order(*keys: NDArray[Any]) -> NDArray[np.int64] | None:
     """The stable order by the first key, then the second and so on. None if the rows are in that order already."""
-    falls, is_tied = np.zeros(len(keys[0][1:]), bool), np.ones(len(keys[0][1:]), bool)
+    is_tied = np.ones(len(keys[0][1:]), bool)
     for key in keys:
-        falls |= is_tied & (key[1:] < key[:-1])
+        if (is_tied & (key[1:] < key[:-1])).any():
+            return np.lexsort([key for key in reversed(keys) if (key[1:] != key[:-1]).any()])
         is_tied &= key[1:] == key[:-1]
-    return np.lexsort([key for key in reversed(keys) if (key[1:] != key[:-1]).any()]) if falls.any() else None
+        if not is_tied.any():
+            break
+    return None
 
 
 def places_by_key(keys: NDArray[Any]) -> list[tuple[int, NDArray[np.int64] | slice]]:

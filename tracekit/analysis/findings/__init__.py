@@ -8,6 +8,8 @@ from tracekit.analysis.engine.sentences import sentence
 from tracekit.analysis.engine.sql_files import SqlFile
 from tracekit.analysis.engine.sql_text import literal
 
+_OPTIONAL_COLUMNS = "SELECT NULL AS name, NULL AS weight_ns, NULL AS is_kept, NULL AS recurs WHERE false"
+
 
 def define(engine: Engine) -> None:
     engine.load("findings")
@@ -19,7 +21,7 @@ def _summary_findings(engine: Engine) -> str:
     """One query, so that what the findings share is computed once."""
     files = sql_files.files("findings/summary").values()
     possible = (file for file in files if "Only with" not in file.fields or engine.has(file.fields["Only with"]))
-    findings = " UNION ALL BY NAME ".join(map(_finding, possible))
+    findings = " UNION ALL BY NAME ".join([_OPTIONAL_COLUMNS, *map(_finding, possible)])
     return f"{sql_files.read('findings', 'summary_facts').query} FROM ({findings}), whole"
 
 

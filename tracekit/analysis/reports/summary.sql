@@ -32,9 +32,9 @@ WITH worth_telling AS (
     SELECT
         *, span_ns IS NOT NULL AS has_span, modelled_flop / nullif(span_ns, 0) AS flop_per_ns, 100 * flop_per_ns / main_peak AS peak_pct,
         printf(if(flop_per_ns < 1e5, '%.3g', '%.0f'), flop_per_ns / 1e3) AS tflops, 100 * modelled_ns / nullif(span_ns * busy_pct / 100, 0) AS covered_pct,
-        covered_pct < 80 AS is_partial, EXISTS (FROM internal.steady_periods) AS is_cut,
-        NOT EXISTS (FROM internal.steady_periods) AS is_uncut
-    FROM internal.summary_findings CROSS JOIN internal.modelled_rate LEFT JOIN internal.kernel_operators USING (name)
+        covered_pct < 80 AS is_partial, has_steady_steps AS is_cut, NOT is_cut AS is_uncut
+    FROM internal.summary_findings CROSS JOIN internal.modelled_rate CROSS JOIN internal.has_steady_steps
+    LEFT JOIN internal.kernel_operators USING (name)
     WHERE is_kept OR (time_ns > 0 AND coalesce(time_ns >= whole_ns / 100, true)) OR (finding = 'throttling' AND time_ns IS NULL)
 )
 SELECT

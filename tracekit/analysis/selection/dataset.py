@@ -40,6 +40,7 @@ class Dataset(Engine):
             self.definitions[f"stored.{table}"] = partial(stored.query, table, parts, self.timeline.offsets_ns)
             self.conditions[table] = partial(self._stores, table)
         self.conditions["steady filter"] = lambda: self.filters.steady
+        self.conditions["all names"] = lambda: not self.filters.on_names()
         self.conditions["period"] = lambda: bool(self.filters.on_time())
         self.definitions |= selected.definitions(self.filters, lambda: self._on_place)
         self.definitions |= {

@@ -4,6 +4,6 @@
 SELECT
     track, start_ns, start_ns + duration_ns AS end_ns,
     name IN (SELECT name FROM internal.call_classes WHERE class IS NOT NULL) AS in_driver,
-    name IN (SELECT name FROM internal.call_classes WHERE class NOT IN ('launch', 'other')) AS holds
+    name IN (SELECT name FROM internal.call_classes WHERE holds) AS holds
 FROM internal.events
 WHERE kind = 'api' AND start_ns IS NOT NULL AND duration_ns IS NOT NULL

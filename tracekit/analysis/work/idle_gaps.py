@@ -1,16 +1,21 @@
 """Gives the gaps of a sweep their causes, by what the host did in them. queries/gap_causes.sql has the rules."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.sql_text import literal
-from tracekit.analysis.intervals.stretches import Flags, Ints, covered_by_key_ns, last_met, union
+from tracekit.analysis.intervals.stretches import Ints, covered_by_key_ns, last_met, union
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.model.arrays import with_columns
 
 # Gaps that lie together need only a part of the calls, and so many at a time need little memory.
 _CHUNK_GAPS = 1 << 18
+_LONG_CALL_NS = 10**9
+_DRIVER_CALLS = "SELECT hash(name) AS name_key, holds FROM internal.call_classes WHERE class IS NOT NULL"
 
 
 def explain_gaps(dataset: Dataset, name: str) -> None:
@@ -32,27 +37,23 @@ def _with_host_times(dataset: Dataset, gaps: pa.Table) -> pa.Table:
     )
     threads, key = np.unique(thread, return_inverse=True)
     watched = (thread >= 0) & (returned > start)
-    track, call_start, call_end, holds = _driver_calls(dataset, *union(start[watched], returned[watched]))
-    own = np.isin(track, threads)
+    track, call_start, call_end, name_key = _calls_within(dataset, *union(start[watched], returned[watched]))
+    names = dataset.table(_DRIVER_CALLS)
+    own = np.isin(track, threads) & np.isin(name_key, names["name_key"])
+    holds = np.isin(name_key[own], names["name_key"].to_numpy()[names["holds"].to_numpy()])
     calls = threads.searchsorted(track[own]), call_start[own], call_end[own]
-    held_ns = covered_by_key_ns(key, start, returned, *(column[holds[own]] for column in calls))
+    held_ns = covered_by_key_ns(key, start, returned, *(column[holds] for column in calls))
     late_ns = issued - start - covered_by_key_ns(key, start, issued, *calls)
     return with_columns(gaps, held_ns=held_ns, late_ns=late_ns)
 
 
-def _driver_calls(dataset: Dataset, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints, Flags]:
-    """The track, start and end of those that reach into some stretches, and whether each holds up the host."""
-    found = [[np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, bool)]]
+def _calls_within(dataset: Dataset, starts: Ints, ends: Ints) -> list[NDArray[Any]]:
+    """The track, start, end and name's key of the calls that reach into some stretches."""
+    found = [[np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, np.uint64)]]
     if len(starts):
-        # A bound on the start lets DuckDB skip most of the file.
-        [(longest_ns,)] = dataset.rows(
-            "SELECT coalesce(max(longest_ns), 0) FROM internal.call_classes WHERE class IS NOT NULL"
-        )
-        query = f"""
-            SELECT track, start_ns, end_ns, holds IS true FROM internal.host_calls
-            WHERE in_driver AND track IS NOT NULL AND start_ns BETWEEN {int(starts[0]) - longest_ns} AND {ends[-1]}"""
-        for calls in dataset.batches(query):
-            met = np.flatnonzero(last_met(calls["start_ns"], calls["end_ns"], starts, ends) >= 0)
-            found.append([column[met] for column in calls.values()])
-    track, start, end, holds = map(np.concatenate, zip(*found, strict=True))
-    return track, start, end, holds
+        period = {"earlier_ns": int(starts[0]) - _LONG_CALL_NS, "end_ns": int(ends[-1]), "long_ns": _LONG_CALL_NS}
+        for calls in dataset.batches(sql_files.read("work/queries", "calls_in_period").filled(**period)):
+            start, end = calls["start_ns"], calls["start_ns"] + calls["duration_ns"]
+            met = np.flatnonzero(last_met(start, end, starts, ends) >= 0)
+            found.append([column[met] for column in (calls["track"], start, end, calls["name_key"])])
+    return [np.concatenate(pieces) for pieces in zip(*found, strict=True)]

@@ -6,6 +6,7 @@ In SQL, each of these results would need its own sort of all the work.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -49,10 +50,10 @@ def sweep(dataset: Dataset, name: str, cuts: Sequence[str | None]) -> None:
         own_cuts, times, gaps = lanes[lane]
         work["computes"] = work["is_kernel"] & ~work["is_collective"]
         work["is_tiny"] = work["computes"] & (work["duration_ns"] < tiny_ns)
-        is_kept, kept = _cut(work, work["is_selected"], own_cuts)
-        times.add(work, kept)
-        results.add("swept_kernels", lane, _kernel_times(kept))
-        results.add("swept_gaps", lane, gaps.before(work, is_kept))
+        cut = work | _cut(work["start_ns"], work["end_ns"], work["is_selected"], own_cuts)
+        times.add(work, cut)
+        results.add("swept_kernels", lane, _kernel_times(cut))
+        results.add("swept_gaps", lane, gaps.before(work, cut["is_kept"]))
     for lane, (_, times, _) in lanes.items():
         if times.has_work:
             results.add("swept_devices", lane, times.row())
@@ -70,9 +71,9 @@ def _where(rows: Columns, chosen: Flags, *names: str) -> Columns:
     return {name: rows[name][places] for name in names or rows}
 
 
-def _cut(rows: Columns, chosen: Flags, cuts: list[_Periods]) -> tuple[Flags, Columns]:
-    """Which of the chosen rows are left, and those rows, each cut to the last `period` that it reaches into."""
-    start, end, period = rows["start_ns"], rows["end_ns"], np.zeros(len(chosen), np.int64)
+def _cut(start: Ints, end: Ints, chosen: Flags, cuts: list[_Periods]) -> Columns:
+    """Each stretch cut to the last `period` that it reaches into. A chosen one that has such a period `is_kept`."""
+    period = np.zeros(len(chosen), np.int64)
     for periods in cuts if len(chosen) else ():
         # Most batches lie within one period, and need no search.
         around = periods.starts.searchsorted(start.min()) - 1
@@ -83,7 +84,7 @@ def _cut(rows: Columns, chosen: Flags, cuts: list[_Periods]) -> tuple[Flags, Col
         chosen = chosen & (period >= 0)
         if len(periods.starts):
             start, end = np.maximum(start, periods.starts[period]), np.minimum(end, periods.ends[period])
-    return chosen, _where(rows | {"start_ns": start, "end_ns": end, "period": period}, chosen)
+    return {"start_ns": start, "end_ns": end, "period": period, "is_kept": chosen}
 
 
 class _BusyTimes:
@@ -100,28 +101,29 @@ class _BusyTimes:
     def has_work(self) -> bool:
         return bool(self._is_used.any())
 
-    def add(self, work: Columns, kept: Columns) -> None:
-        """`work` is all that ran, and `kept` what the filters and the cuts leave of it."""
+    def add(self, work: Columns, cut: Columns) -> None:
+        kept = cut["is_kept"]
+        kernels, transfers = kept & cut["is_kernel"], kept & ~cut["is_kernel"]
         classes = {
-            "busy_ns": np.ones_like(kept["is_kernel"]),
-            "compute_ns": kept["computes"],
-            "communication_ns": kept["is_kernel"] & kept["is_collective"],
-            "kernel_ns": kept["is_kernel"],
-            "tiny_ns": kept["is_tiny"],
-            "transfer_ns": ~kept["is_kernel"],
+            "busy_ns": kept,
+            "compute_ns": kept & cut["computes"],
+            "communication_ns": kernels & cut["is_collective"],
+            "kernel_ns": kernels,
+            "tiny_ns": kept & cut["is_tiny"],
+            "transfer_ns": transfers,
         }
-        times = {name: _where(kept, chosen, "start_ns", "end_ns") for name, chosen in classes.items()}
+        times = {name: _where(cut, chosen, "start_ns", "end_ns") for name, chosen in classes.items()}
         hiding = times["hiding"] = _where(work, work["computes"], "start_ns", "end_ns")
         times["hiding or transfer"] = {name: np.r_[hiding[name], own] for name, own in times["transfer_ns"].items()}
         for name, own in times.items():
             self._unions[name].add(own["start_ns"], own["end_ns"], work["start_ns"][-1])
 
-        self._is_used[kept["period"]] = True
-        self._first_ns = kept["start_ns"].min(initial=self._first_ns)
-        self._last_ns = kept["end_ns"].max(initial=self._last_ns)
-        self._tiny_launches += int(np.count_nonzero(kept["is_tiny"]))
+        self._is_used[cut["period"][kept]] = True
+        self._first_ns = times["busy_ns"]["start_ns"].min(initial=self._first_ns)
+        self._last_ns = times["busy_ns"]["end_ns"].max(initial=self._last_ns)
+        self._tiny_launches += len(times["tiny_ns"]["start_ns"])
         self._transfers += len(times["transfer_ns"]["start_ns"])
-        sized = _where(kept, ~kept["is_kernel"] & (kept["bytes"] >= 0), "bytes", "start_ns", "end_ns", "duration_ns")
+        sized = _where(cut, transfers & (cut["bytes"] >= 0), "bytes", "start_ns", "end_ns", "duration_ns")
         if len(whole_ns := sized["duration_ns"]):
             share = np.where(whole_ns == 0, 1, (sized["end_ns"] - sized["start_ns"]) / whole_ns.clip(min=1))
             self._moved_bytes = (self._moved_bytes or 0) + float((sized["bytes"] * share).sum())
@@ -139,9 +141,9 @@ class _BusyTimes:
         return {name: np.array([value]) for name, value in (row | ns).items()}
 
 
-def _kernel_times(kept: Columns) -> Columns:
+def _kernel_times(cut: Columns) -> Columns:
     """Rows of `swept_kernels`."""
-    own = _where(kept, kept["computes"], "name_key", "is_tiny", "start_ns", "end_ns", "duration_ns")
+    own = _where(cut, cut["is_kept"] & cut["computes"], "name_key", "is_tiny", "start_ns", "end_ns", "duration_ns")
     names = pa.array(own["name_key"]).dictionary_encode()
     group = 2 * np.asarray(names.indices, np.int64) + own["is_tiny"]
     calls = np.bincount(group, minlength=2 * len(names.dictionary))
@@ -170,9 +172,7 @@ class _Gaps:
         self._reach_ns, self._left_out_reach_ns, self._last_reads = reach[-1], left_out_reach[-1], reads[-1]
 
         start, end = reach[:-1], own["start_ns"]
-        rows = {
-            "start_ns": start,
-            "end_ns": end,
+        gaps = _cut(start, end, (end > start) & (start > EARLIEST), self._cuts) | {
             "whole_start_ns": start,
             "whole_end_ns": end,
             "next_id": own["id"],
@@ -180,26 +180,25 @@ class _Gaps:
             "is_filtered": own["left_out_reach_ns"] > start,
             "is_examined": (end - start >= self._short_ns) | reads[1:] | reads[:-1],
         }
-        _, gaps = _cut(rows, (end > start) & (start > EARLIEST), self._cuts)
         del gaps["period"]
-        return _with_short_ones_added_up(gaps)
+        return _with_short_ones_added_up(gaps, gaps.pop("is_kept"))
 
 
-def _with_short_ones_added_up(gaps: Columns) -> Columns:
+def _with_short_ones_added_up(gaps: Columns, is_kept: Flags) -> Columns:
     """Of each kind of unexamined gaps, the longest and then the earliest stay, and one stands for the rest too."""
-    ns, is_listed = gaps["end_ns"] - gaps["start_ns"], gaps["is_examined"].copy()
-    count, idle_ns = np.ones(len(ns), np.int64), ns.copy()
-    for is_filtered, before_tiny in ((False, False), (False, True), (True, False), (True, True)):
-        is_own = ~gaps["is_examined"] & (gaps["is_filtered"] == is_filtered) & (gaps["before_tiny"] == before_tiny)
+    ns, count = gaps["end_ns"] - gaps["start_ns"], np.ones(len(is_kept), np.int64)
+    is_listed, is_short = is_kept & gaps["is_examined"], is_kept & ~gaps["is_examined"]
+    for is_filtered, before_tiny in product((False, True), repeat=2):
+        is_own = is_short & (gaps["is_filtered"] == is_filtered) & (gaps["before_tiny"] == before_tiny)
         own = listed = np.flatnonzero(is_own)
         if len(own) > _LISTED_GAPS:
             own_ns = ns[own]
             least_ns = np.partition(own_ns, -_LISTED_GAPS)[-_LISTED_GAPS]
             listed = np.r_[own[own_ns > least_ns], own[own_ns == least_ns][:_LISTED_GAPS]]
             count[listed[0]] += len(own) - len(listed)
-            idle_ns[listed[0]] += own_ns.sum() - ns[listed].sum()
+            ns[listed[0]] += own_ns.sum() - ns[listed].sum()
         is_listed[listed] = True
-    return _where(gaps | {"gaps": count, "idle_ns": idle_ns}, is_listed)
+    return _where(gaps | {"gaps": count, "idle_ns": ns}, is_listed)
 
 
 class _Results:

@@ -2,6 +2,7 @@
 --
 -- Finding: after the steps
 -- Outside: this work is in no step
+-- Only with: steps
 -- Evidence: After the last step, the {gpu} runs {launches|more launch|more launches} over {time_ns}[are_several?, on average].
 -- Advice: If that part matters, summarize it on its own.
 -- Command: summary --start {first_start}
@@ -12,5 +13,5 @@ SELECT
 FROM (
     SELECT *, run = max(run) OVER () AS is_of_last_run FROM internal.selected_steps WHERE reason = 'after'
 ), whole
-WHERE stepped AND NOT internal.filters_steady()
+WHERE NOT internal.filters_steady()
 HAVING sum(duration_ns) > 0.05 * any_value(whole_ns)

@@ -2,6 +2,7 @@
 --
 -- Finding: slow steps
 -- Outside: these steps are not steady
+-- Only with: all names
 -- Evidence: {slow_count} of the steps took much longer than the rest, and lost {time_ns}.[ Step {step} took
 --   {slow_ratio} times as long, with {extra_ns} more {where_lost}.]
 -- Advice: Look for logging, evaluation, a checkpoint, a recompilation or a data loader that fell behind.
@@ -10,7 +11,7 @@
 WITH lost AS (
     SELECT max(s.duration_ns - t.duration_ns) AS lost_ns, sum(s.duration_ns - t.duration_ns) AS devices_ns
     FROM internal.selected_steps s JOIN internal.typical_steps t USING (run, device)
-    WHERE is_slow AND phase = 'other' AND NOT internal.filters_names() AND NOT internal.filters_steady()
+    WHERE is_slow AND phase = 'other' AND NOT internal.filters_steady()
     GROUP BY run, s.step
 )
 SELECT

@@ -2,6 +2,7 @@
 --
 -- Finding: start-up
 -- Outside: it comes before the steps
+-- Only with: all names
 -- Evidence: Start-up takes the first {time_ns} of [is_one?the recording][are_several?each run on average], which is as long as
 --   {step_count} steps.[is_divided? The {gpu} gets its first work after {host_ns}.]
 -- Advice: This is paid once, so it matters only for short runs.[is_on_host? Most of it passes on the host, in imports,

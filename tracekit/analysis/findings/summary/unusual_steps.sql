@@ -2,6 +2,7 @@
 --
 -- Finding: unusual steps
 -- Outside: these steps are not steady
+-- Only with: steps
 -- Evidence: {step_count} of the steps launch other work than the steady ones, as in an evaluation, and take {time_ns}.
 -- Advice: If that work matters, summarize a stretch of it with --start and --end, or do it less often.
 -- Command: steps --sort reason
@@ -13,5 +14,4 @@ FROM (
     WHERE reason = 'different' AND NOT is_slow AND NOT internal.filters_steady()
     GROUP BY run, step
 ), whole
-WHERE stepped
 HAVING sum(devices_ns) > 0.1 * any_value(whole_ns)

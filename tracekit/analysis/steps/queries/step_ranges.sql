@@ -3,14 +3,11 @@
 WITH ranges AS NOT MATERIALIZED (
     FROM internal.events
     WHERE kind = 'range' AND device IS NULL AND start_ns IS NOT NULL AND duration_ns IS NOT NULL
-), names AS (
-    SELECT name FROM stored.events WHERE kind = 'range' GROUP BY name
-    HAVING regexp_full_match(any_value(name), '(?i)(profiler|train(ing)?|time)?[ _.-]?(step|iter|iteration)([^a-z].*)?')
 )
 SELECT
     id_scope, regexp_replace(name, '\d+', '', 'g') AS family,
     list(start_ns ORDER BY start_ns) AS starts, list(start_ns + duration_ns ORDER BY start_ns) AS ends
 FROM ranges JOIN internal.id_scopes USING (part)
-WHERE name IN (FROM names)
+WHERE name IN (FROM internal.step_range_names)
 GROUP BY id_scope, pid, family
 ORDER BY family NOT LIKE 'ProfilerStep%', count(*) DESC, family
