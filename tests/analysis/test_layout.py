@@ -48,9 +48,11 @@ def test_no_sql_file_is_over_100_lines():
     [
         ("it's {calls|launch|launches} of {mean_ns}", "it's 1 launch of 1.5 ms"),
         ("{big_count}[, or {unknown_pct}][, at {busy_pct}]", "12,345, at 93%"),
+        ("{few_bytes}, {some_bytes}, {many_bytes}[, {unknown_bytes}]", "999 B, 1 MB, 1234 GB"),
         ("[host] waits[yes?, a lot][no?, a little]", "[host] waits, a lot"),
     ],
 )
 def test_a_template_becomes_its_sentence(template, text):
     row = "calls: 1, mean_ns: 1500000, big_count: 12345, unknown_pct: NULL, busy_pct: 93.2, yes: true, no: false"
+    row += ", few_bytes: 999, some_bytes: 999_500, many_bytes: 1234e9, unknown_bytes: NULL::BIGINT"
     assert rows(f"SELECT {sentence(template)} FROM (SELECT {row})") == [(text,)]
