@@ -81,7 +81,7 @@ def test_more_steps_and_a_longer_start_up_pass(tmp_path):
     base = program(tmp_path / "a", first=[("tune", 500)])
     result, rows = gate(base, program(tmp_path / "b", steps=30, seed=1, first=[("tune", 500), ("compile", 90_000)]))
     assert not result.failed
-    assert result.basis == "BASE has 1 run of 12 steps, and NEW has 1 run of 30 steps"
+    assert result.basis == "BASE has 1 run of 11 steady steps, and NEW has 1 run of 29 steady steps"
     assert rows["(start-up)"]["verdict"] == "slower"
 
 
@@ -136,7 +136,7 @@ def test_several_runs_show_a_spread_that_one_hides(tmp_path):
     new = program(tmp_path / "new", seed=9, factors=1.08)
     assert gate(runs[0], new)[0].failed
     result, rows = gate(tmp_path / "main", new)
-    assert not result.failed and result.basis.startswith("BASE has 3 runs of 12 steps")
+    assert not result.failed and result.basis.startswith("BASE has 3 runs of 11 steady steps")
     assert rows["gemm"]["base_calls"] == 36
     assert rows["(all kernels)"]["base_ns"] == pytest.approx(3800 * US * 3.02 / 3, rel=0.01)
 
@@ -172,3 +172,12 @@ def test_real_runs_of_one_program_pass_at_3_percent_and_a_larger_batch_fails():
     # The program's own stopwatch gave 53.06 and 59.90 ms.
     [step] = [row for row in compare(folder, bigger, 3).times.to_pylist() if row["name"] == "(step time)"]
     assert (step["base_ns"], step["new_ns"]) == pytest.approx((53.06e6, 59.90e6), rel=0.005)
+
+
+@pytest.mark.parametrize(("host_us", "steady"), [(300, 11), (1, 12)])
+def test_the_gate_counts_the_steps_that_the_summary_does(tmp_path, host_us, steady):
+    """The last step is not steady if it lacks much idle time with which the others end."""
+    base, new = (program(tmp_path / name, host_us=host_us, seed=seed) for seed, name in enumerate(["base", "new"]))
+    with tracekit.open(base) as trace:
+        assert trace.report("summary")["verdict"][0].as_py().startswith(f"{steady} steady steps of")
+    assert tracekit.diff(base, new).basis.startswith(f"BASE has 1 run of {steady} steady steps,")

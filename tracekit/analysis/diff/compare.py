@@ -52,9 +52,9 @@ def _described(runs: list[Run], per_step: bool) -> str:
     text = f"{len(runs):,} run{'s' * (len(runs) > 1)}"
     if not per_step:
         return text
-    counts = sorted({run.steps.usual_count for run in runs if run.steps})
+    counts = sorted({run.steps.steady_count for run in runs if run.steps})
     amount = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
-    return f"{text} of {amount} step{'s' * (counts[-1] > 1)}"
+    return f"{text} of {amount} steady step{'s' * (counts[-1] > 1)}"
 
 
 def _notes(matched: Matched, rows: list[Row], limit_pct: float | None) -> Iterator[tuple[str, str]]:

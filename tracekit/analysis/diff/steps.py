@@ -31,6 +31,8 @@ class RunSteps:
     # The steady steps, and those together with the unusual ones.
     usual: Times
     every: Times
+    # `steady_count` is what the summary states. It lacks a last step that has no end, whose kernels are still compared.
+    steady_count: int
     usual_count: int
     count: int
     marked: bool
@@ -65,7 +67,8 @@ def read_steps(database: Database, whole: Mapping[int, Times]) -> dict[int, RunS
         busiest = max(stepping, key=stepping.__getitem__)
         counts = (sum(row[3] for row in rows if row[0] == busiest) for rows in (usual_steps, steps[run]))
         marked = all(row[5] for row in steps[run])
-        found[run] = RunSteps(usual, every, next(counts), next(counts), marked, start_up_ns.get(run, 0))
+        steady = int(sum(row[6] for row in usual_steps) / len(stepping) + 0.5)
+        found[run] = RunSteps(usual, every, steady, next(counts), next(counts), marked, start_up_ns.get(run, 0))
     return found
 
 
