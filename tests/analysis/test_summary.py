@@ -183,3 +183,25 @@ def test_a_report_that_outgrows_our_own_memory_limit_still_answers(tmp_path, mon
     monkeypatch.setattr(database, "_REPORT_BYTES", 10**6)
     with tracekit.open(make(tmp_path / "run.tk", [kernel("a", 0, 1000)])) as trace:
         assert trace.report("summary")["name"].to_pylist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "words"),
+    [
+        (["cudaLaunchKernel", "cuLaunchKernel"], "eplay them as a graph"),
+        (["clEnqueueNDRangeKernel"], None),
+        (["zeCommandListAppendLaunchKernel"], "command list or SYCL graph"),
+        (["clEnqueueNDRangeKernel", "hipLaunchKernel"], "where the API has graphs"),
+    ],
+)
+def test_advice_on_many_launches_fits_the_recorded_api(tmp_path, calls, words):
+    events, now = [], 0
+    for number in range(600):
+        now += 80_000 if number % 3 == 0 else 15_000
+        events.append(event("api", calls[number % len(calls)], now - 6000, 4000, correlation=number + 1))
+        events.append(kernel(f"k{number}", now, 30_000 if number % 3 == 1 else 3000, correlation=number + 1))
+        now += events[-1]["duration_ns"]
+    advice = dict(rows("SELECT finding, advice FROM report.summary", make(tmp_path / "run.tk", events)))
+    for finding in ("host late", "tiny launches", "launch gaps"):
+        assert words in advice[finding] if words else "graph" not in advice[finding]
+    assert ("enqueue many" in advice["tiny launches"]) == (words is None)

@@ -29,6 +29,14 @@ WITH selected AS NOT MATERIALIZED (
 ), untimed AS (
     -- Kernels that only another tool measured lie in no span.
     SELECT sum(total_ns) AS untimed_ns FROM internal.untimed_kernels
+), launching AS (
+    -- How to launch many kernels with one call. OpenCL has that only as an extension, which few drivers offer.
+    SELECT api = 'opencl' AS is_opencl, CASE
+        WHEN api IN ('cuda', 'hip') THEN 'replay them as a graph'
+        WHEN api = 'level_zero' THEN 'replay them as one command list or SYCL graph'
+        WHEN api IS NULL THEN 'replay them as a graph where the API has graphs'
+    END AS replay
+    FROM internal.launch_api
 ), whole AS MATERIALIZED (
     SELECT
         *, coalesce(span_ns + untimed_ns, span_ns, untimed_ns) AS whole_ns,
@@ -37,7 +45,7 @@ WITH selected AS NOT MATERIALIZED (
         internal.filters_names() AS filtered,
         if(EXISTS (FROM internal.partial_devices), NULL, 100 * busy_ns / nullif(span_ns, 0)) AS busy_pct,
         if(EXISTS (FROM internal.selected_devices WHERE type = 'cpu'), 'device', 'GPU') AS gpu
-    FROM stepping, untimed, (
+    FROM stepping, untimed, launching, (
         SELECT sum(span_ns) - (SELECT coalesce(sum(time_ns), 0) FROM gap_totals WHERE cause = 'tracekit') AS span_ns, sum(busy_ns) AS busy_ns
         FROM spans
     )

@@ -5,8 +5,8 @@
 --   gaps} in all, of up to {longest_ns}.][single?That is one gap.]
 -- Advice: [can_hide?Do that host work while the {gpu} is busy, by loading the next batch ahead or waiting for
 --   results later, or make it faster.][too_long?Make that host work faster, or share it among more workers. It takes longer than the {gpu}'s work, so
---   doing it ahead, as in prefetching the next batch, hides only a part.][many?The host takes longer to issue the operations than the {gpu} takes to run them. Replay them as a
---   graph, fuse them, or give each more work.]
+--   doing it ahead, as in prefetching the next batch, hides only a part.][many?The host takes longer to issue the operations than the {gpu} takes to run them.
+--   {fewer_calls}, or give each more work.]
 -- Command: [stepped?path][unstepped?idle --by gap]
 
 WITH late AS (
@@ -21,6 +21,7 @@ SELECT
     -- A framework takes under a millisecond to issue an operation.
     (typical_ns < 1e6 AND gaps > 20 AND time_ns > busy_ns)
         OR if(stepped, typical_ns < greatest(step_ns / 10, 1e6) AND gaps > 4 * device_steps, typical_ns < 1e6 AND gaps > 20) AS many,
+    coalesce(upper(replay[1]) || replay[2:] || ', fuse them', 'Fuse them') AS fewer_calls,
     NOT many AND time_ns > 1.5 * busy_ns AS too_long, NOT (many OR too_long) AS can_hide,
     CASE
         WHEN host_site IS NOT NULL THEN concat('in ', host_site, CASE WHEN NOT (is_before OR is_site) THEN ', within ' || activity.name END)

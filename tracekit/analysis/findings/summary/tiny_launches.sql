@@ -2,8 +2,8 @@
 --
 -- Finding: tiny launches
 -- Evidence: {launch_count} {kernels} of under {tiny_ns} {take} {cost}[has_gaps?, with the launch gaps before {them}].
--- Advice: Fuse or batch these kernels, so that each launch does more. If the host launches them one by one, replay them
---   as a graph.
+-- Advice: Fuse or batch these kernels, so that each launch does more.[ If the host launches them one by one,
+--   {replay}.][is_opencl? If the host waits for each, enqueue many before it waits.]
 -- Command: launches[stepped? --steady]
 
 SELECT *, running_ns + before_ns AS time_ns, before_ns > 0 AS has_gaps,
