@@ -157,6 +157,16 @@ def test_the_offset_of_a_short_cycle_is_found(fit, seed, shift_ns):
     assert coverage(report, run) >= 0.85
 
 
+@pytest.mark.parametrize("shift_us", [0, 25, -120])
+def test_a_small_offset_is_found_among_many_rare_kernels(fit, shift_us):
+    run = simulate(3, kernels=400, launches=8000)
+    # Every 50th launch is unrecorded where the clocks agree, which must not pass for an offset.
+    recorded = run.without((np.arange(8000) % 50 == 0) & (shift_us == 0))
+    _, found = fit(recorded.launches(1000 * shift_us), run.samples())
+    size, side = re.search(r"(\S+) µs (\w+)", found.get("clock_offset", {"message": "0 µs ahead"})["message"]).groups()
+    assert float(size) * (1 if side == "ahead" else -1) == pytest.approx(shift_us, abs=6 if shift_us else 0)
+
+
 def test_an_offset_that_could_swap_kernels_gives_no_values(tmp_path):
     # Two kernels as long as each other take turns, and the samples change halfway through each.
     events = [kernel("ab"[n % 2], n * 10**6, 10**6) for n in range(-20, 220)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracekit.analysis.counters.fit.arrays import Floats
-from tracekit.analysis.counters.fit.evidence import support
+from tracekit.analysis.counters.fit.evidence import FullTrial
 from tracekit.analysis.counters.fit.mixture import mix
 from tracekit.analysis.counters.fit.series import Windows
 from tracekit.analysis.counters.fit.terms import make_terms
@@ -50,9 +50,31 @@ def align(work: Work, windows: Windows, signals: Callable[[slice], Floats], high
         return Alignment(additive=trial.at(0).additive)
     period = int(np.median(trial.windows.length))
     search = _stretch(work, windows, _SEARCH_WINDOWS, _SEARCH_LAUNCHES)
-    candidates = _candidates(trial, _correlated(work, windows[search], np.nan_to_num(signals(search)), period), period)
+    peaks = _correlated(work, windows[search], np.nan_to_num(signals(search)), period)
+    candidates = _candidates(trial, peaks, period)
+    if np.average(trial.terms.pooled, weights=trial.terms.total_ns) <= _MUCH_POOLED:
+        return _best(trial, candidates)
+    # With many kernels pooled, the trial fits no offset well. It misses small ones, and finds others by chance.
+    additive = trial.at(min(sorted(candidates), key=trial.misfit)).additive
+    return _best_unpooled(trial, FullTrial(work, windows[search], signals(search), additive), candidates, period)
 
-    clearly = min(_CLEARLY_SMALLER, np.exp(-_CHANCE / max(trial.busy - len(trial.terms), 1)))
+
+def _best_unpooled(trial: Trial, full: FullTrial, candidates: set[int], period: int) -> Alignment:
+    clearly = _clearly_smaller(full.busy)
+    promising = sorted((offset for offset in candidates if trial.misfit(offset) <= trial.misfit(0)), key=abs)
+    least = min(in_threads(full.misfit, promising))
+    nearest, *equals = (offset for offset in promising if least >= clearly * full.misfit(offset))
+    best = full.minimum_near(nearest, 2 * _LEAST_OFFSET_NS, period)
+    gain = full.misfit(best) / full.misfit(0)
+    if abs(best) < _LEAST_OFFSET_NS or gain >= clearly**_LEAD:
+        return Alignment(additive=trial.at(0).additive)
+    rivals = (offset for offset in equals if full.misfit(best) >= clearly * full.misfit(offset))
+    rival = next((offset for offset in rivals if trial.difference(best, offset) > _SWAPPED), None)
+    return Alignment(best, gain, trial.at(best).additive, rival)
+
+
+def _best(trial: Trial, candidates: set[int]) -> Alignment:
+    clearly = _clearly_smaller(trial.busy - len(trial.terms))
     deepest = min(sorted(candidates), key=trial.misfit)
     least = trial.misfit(deepest)
     equals = sorted((offset for offset in candidates if least >= clearly * trial.misfit(offset)), key=abs)
@@ -61,15 +83,12 @@ def align(work: Work, windows: Windows, signals: Callable[[slice], Floats], high
     dips = trial.misfit(0) <= min(trial.misfit(-2 * _LEAST_OFFSET_NS), trial.misfit(2 * _LEAST_OFFSET_NS))
     if abs(best) < _LEAST_OFFSET_NS or least >= clearly ** (_LEAD_AT_A_DIP if dips else _LEAD) * trial.misfit(0):
         return Alignment(additive=trial.at(0).additive)
-    # With many kernels pooled, the trial fits no offset well, and some offset fits better by chance.
-    pooled = np.average(trial.terms.pooled, weights=trial.terms.total_ns)
-    if (
-        pooled > _MUCH_POOLED
-        and support(work, trial.windows, signals(stretch), best, trial.at(best).additive) < _CHANCE
-    ):
-        return Alignment(additive=trial.at(0).additive)
     rival = next((offset for offset in equals if trial.difference(best, offset) > _SWAPPED), None)
     return Alignment(best, trial.misfit(best) / trial.misfit(0), trial.at(best).additive, rival)
+
+
+def _clearly_smaller(free_windows: int) -> float:
+    return min(_CLEARLY_SMALLER, float(np.exp(-_CHANCE / max(free_windows, 1))))
 
 
 def _candidates(trial: Trial, peaks: set[int], period: int) -> set[int]:

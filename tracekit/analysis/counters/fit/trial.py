@@ -1,5 +1,6 @@
 """A quick, robust fit of a stretch of the run, at any clock offset."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -65,13 +66,7 @@ class Trial:
     def _narrowed(self, best: int, offsets: set[int]) -> int:
         low = max((offset for offset in offsets if offset < best), default=best)
         high = min((offset for offset in offsets if offset > best), default=best)
-        while max(best - low, high - best) > _FINEST_NS:
-            tried = (low + best) // 2 if best - low > high - best else (best + high) // 2
-            if self.misfit(tried) < self.misfit(best):
-                low, best, high = (low, tried, best) if tried < best else (best, tried, high)
-            else:
-                low, high = (tried, high) if tried < best else (low, tried)
-        return best
+        return narrowed(self.misfit, low, best, high, _FINEST_NS)
 
     def _best_attempt(self, offset_ns: int) -> Attempt:
         mixture = mix(self._work, self.terms, self.windows.shifted(offset_ns))
@@ -90,6 +85,17 @@ class Trial:
             trusted = 1 / (sizes / sizes.mean(1, keepdims=True)).mean(0).clip(min=1) ** 2
         total = _surprise(residuals / self._floor, self.busy).mean()
         return Attempt(float(np.exp(min(total / max(self.busy, 1), 100))), additive, values)
+
+
+def narrowed(misfit: Callable[[int], float], low: int, best: int, high: int, finest_ns: int) -> int:
+    """The minimum between `low` and `high`, where `best` fits better than both."""
+    while max(best - low, high - best) > finest_ns:
+        tried = (low + best) // 2 if best - low > high - best else (best + high) // 2
+        if misfit(tried) < misfit(best):
+            low, best, high = (low, tried, best) if tried < best else (best, tried, high)
+        else:
+            low, high = (tried, high) if tried < best else (low, tried)
+    return best
 
 
 def _bounded(gram: Floats, free: Floats, high: Floats) -> Floats:
