@@ -45,7 +45,7 @@ def random_run(seed):
     term = random.integers(len(IS_KERNEL), size=len(start), dtype=np.int32)
     opens = random.integers(1, 25, windows).cumsum()
     closes = np.maximum.accumulate(opens + random.integers(1, 25, windows)) + np.arange(windows)
-    work = Work(start, end, term, None, None, None)
+    work = Work(start, end, np.maximum.accumulate(end), term, None, None, None)
     return work, Windows(opens, closes), mixture.mix(work, FourTerms(), Windows(opens, closes))
 
 
@@ -170,6 +170,6 @@ def test_launches_fall_into_the_cells_that_sql_gives_them(tmp_path, monkeypatch)
     cell_of_launch = work.cell_of_group[work.group]
     keys = work.cells.keys[cell_of_launch].tolist()
     assert Counter((*times, *key) for *times, key in zip(work.start, work.end, keys, strict=True)) == Counter(expected)
-    assert (np.diff(work.start) >= 0).all()
+    assert (np.diff(work.start) >= 0).all() and (work.reach == np.maximum.accumulate(work.end)).all()
     assert work.cells.total_ns.tolist() == np.bincount(cell_of_launch, work.end - work.start).tolist()
     assert work.cells.calls.tolist() == np.bincount(cell_of_launch).tolist()

@@ -20,6 +20,7 @@ def define(dataset: Dataset, workers: Workers | None) -> None:
     sampled = cache(partial(_sampled_counters, dataset))
     dataset.conditions |= {
         "measurements": lambda: dataset.has("figures") and bool(dataset.rows(measured)),
+        "several devices": lambda: len(dataset.device_numbers) > 1,
         "fit": lambda: bool(sampled()),
         "main fit": lambda: bool(sampled() & SHOWN),
         "limits fit": lambda: "limits" in map(tier, sampled()),

@@ -2,3 +2,8 @@
 
 CREATE TABLE internal.sampled_counters AS
 SELECT DISTINCT device, counter FROM stored.samples WHERE device IS NOT NULL
+
+-- Without several devices:
+CREATE TABLE internal.sampled_counters AS
+SELECT (SELECT id FROM internal.device_numbers) AS device, counter
+FROM (SELECT DISTINCT counter FROM stored.samples WHERE device IS NOT NULL)

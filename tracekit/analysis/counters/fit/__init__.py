@@ -144,9 +144,10 @@ class _DeviceFit:
     def run(self, grids: list[Grid], wanted: set[str], advance: progress.Advance) -> _Result:
         estimates: dict[str, Estimate] = {}
         for grid in grids:
-            chosen = [name for name in grid.values if name in wanted]
+            if not (chosen := [name for name in grid.values if name in wanted]):
+                continue
             fitted = GridFit(self._work, self._terms, grid, self._kinds)
-            if not chosen or not self._check_clock(fitted, chosen[0]) or not self._check_overlap(fitted, chosen[0]):
+            if not self._check_clock(fitted, chosen[0]) or not self._check_overlap(fitted, chosen[0]):
                 continue
             for name, estimate in fitted.estimates(chosen):
                 estimates[name] = estimate

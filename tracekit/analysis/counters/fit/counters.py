@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from tracekit.analysis.counters.fit.arrays import Floats
+from tracekit.analysis.counters.fit.arrays import Floats, Ints
 from tracekit.analysis.counters.fit.clock import Alignment, align
 from tracekit.analysis.counters.fit.design import Design
 from tracekit.analysis.counters.fit.matrices import inverse
@@ -16,7 +16,7 @@ from tracekit.analysis.counters.fit.residuals import LANES
 from tracekit.analysis.counters.fit.series import Grid
 from tracekit.analysis.counters.fit.solver import Question, Solution, solve
 from tracekit.analysis.counters.fit.terms import POOL_SPREAD, Terms
-from tracekit.analysis.counters.fit.threads import in_threads
+from tracekit.analysis.counters.fit.threads import both, in_threads
 from tracekit.analysis.counters.fit.work import Work
 from tracekit.analysis.counters.main_counters import ACTIVE, IDLE, LEADING, STALL
 
@@ -62,9 +62,16 @@ class GridFit:
     def __init__(self, work: Work, terms: Terms, grid: Grid, kinds: Mapping[str, str]) -> None:
         self._work, self._terms, self.grid, self._kinds = work, terms, grid, kinds
         self._length = grid.windows.length.astype(float)
+        # Reading the samples left memory with Arrow that the matrices can use.
+        pa.default_memory_pool().release_unused()
+        # Clocks usually agree, so the windows are mixed while that is checked.
+        self.alignment, mixture = both(self._align, lambda: mix(work, terms, grid.windows))
+        if self.alignment.offset_ns:
+            del mixture
+            mixture = mix(work, terms, grid.windows.shifted(self.alignment.offset_ns))
+        self.design = Design(mixture, self._length, self.alignment.additive)
 
-    @cached_property
-    def alignment(self) -> Alignment:
+    def _align(self) -> Alignment:
         leading = [name for name in LEADING if name in self.grid.values]
         if not leading:
             return Alignment()
@@ -75,13 +82,6 @@ class GridFit:
 
         high = np.array([1 if self._kinds[name] == "share" else np.inf for name in leading])
         return align(self._work, self.grid.windows, signals, high)
-
-    @cached_property
-    def design(self) -> Design:
-        # Reading the samples left memory with Arrow that the matrices can use.
-        pa.default_memory_pool().release_unused()
-        mixture = mix(self._work, self._terms, self.grid.windows.shifted(self.alignment.offset_ns))
-        return Design(mixture, self._length, self.alignment.additive)
 
     def estimates(self, names: list[str]) -> Iterator[tuple[str, Estimate]]:
         """In groups, which share the passes over all windows. Stall waits for active, which bounds it."""
@@ -130,7 +130,7 @@ class GridFit:
 
         # Idle time is the one share that falls with work, so its complement is fitted.
         rate = 100 - rate if name == IDLE else rate
-        span = 100.0 if name in (ACTIVE, STALL, IDLE) else _span(rate, mixture.idle)
+        span = 100.0 if name in (ACTIVE, STALL, IDLE) else _span(rate, mixture.idle, self._busy if known.all() else self._busy[known[self._busy]])
         high = np.full(len(sampled), 100.0 if self._kinds[name] == "share" else 1e6 * span)
         span = min(span, high[0])
         high_deviation = None
@@ -193,6 +193,10 @@ class GridFit:
         return np.bincount(name, share * ((covariance * (name[:, None] == name)) @ share))[name].clip(min=0)
 
     @cached_property
+    def _busy(self) -> Ints:
+        return np.flatnonzero(self.design.mixture.idle < 1)
+
+    @cached_property
     def _only_short_pauses(self) -> bool:
         """Whether the work pauses often, and never for a whole window, which would show a neighbour directly."""
         mixture = self.design.mixture
@@ -216,13 +220,11 @@ def _highest(rate: Floats) -> float:
     return float(max(np.nanmax(rate), -np.nanmin(rate))) or 1e-12
 
 
-def _span(rate: Floats, idle: Floats) -> float:
+def _span(rate: Floats, idle: Floats, usable: Ints) -> float:
     """A range in which the terms' values probably lie. Windows average, so it is wider than the samples' own."""
-    usable = (idle < 1) & np.isfinite(rate)
-    if not usable.any():
+    if not len(usable):
         return _highest(rate)
-    some = np.flatnonzero(usable)
-    some = some[:: len(some) // 50_000 + 1]
+    some = usable[:: len(usable) // 50_000 + 1]
     busy = 1 - idle[some]
     usual_most = np.quantile(abs(rate[some]) / busy, 0.99, weights=busy, method="inverted_cdf")
-    return max(2 * float(usual_most), _highest(rate if usable.all() else rate[usable]))
+    return max(2 * float(usual_most), _highest(rate if len(usable) == len(rate) else rate[usable]))

@@ -80,7 +80,7 @@ def _pooled(groups: Ints, pools: list[Ints], time: Floats, most: int) -> Ints:
     groups = np.unique(groups, return_inverse=True)[1]
     if groups.max() < most or not pools:
         return groups
-    kept = max(most // 2, most - len(np.unique(pools[0])))
+    kept = max(most // 2, most - len(set(pools[0].tolist())))
     place = np.argsort(np.argsort(-np.bincount(groups, time), kind="stable"))[groups]
     rest = place >= kept
     place[rest] = kept + _pooled(pools[0][rest], [pool[rest] for pool in pools[1:]], time[rest], most - kept)

@@ -20,6 +20,12 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
         return list(pool.map(function, items))
 
 
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(second)
+        return first(), later.result()
+
+
 def blocks(windows: int) -> list[slice]:
     """Stretches that are each worth a turn of a thread."""
     return [slice(*ends) for ends in pairwise([*range(0, windows, _BLOCK_WINDOWS), windows])]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tracekit.analysis.counters.fit.arrays import Floats
+from tracekit.analysis.counters.fit.matrices import Sparse
 from tracekit.analysis.counters.fit.mixture import mix
 from tracekit.analysis.counters.fit.noise import TAILS, trust
 from tracekit.analysis.counters.fit.series import Windows
 from tracekit.analysis.counters.fit.terms import make_terms
-from tracekit.analysis.counters.fit.threads import in_threads
 from tracekit.analysis.counters.fit.work import Work
 
 _MOST_TERMS = 80
@@ -54,14 +54,14 @@ class Trial:
     def dips(self, offsets: set[int]) -> list[int]:
         """The local minima of the misfit among `offsets`, deepest first."""
         ordered = sorted(offsets)
-        misfits = np.r_[np.inf, in_threads(self.misfit, ordered), np.inf]
+        misfits = np.r_[np.inf, [self.misfit(offset) for offset in ordered], np.inf]
         places = np.flatnonzero((misfits[1:-1] < misfits[:-2]) & (misfits[1:-1] <= misfits[2:]))
         return sorted((ordered[place] for place in places), key=self.misfit)
 
     def minima(self, offsets: set[int]) -> list[int]:
         """The deepest dips and the one nearest to zero, each narrowed down between its neighbours."""
         dips = self.dips(offsets)
-        return in_threads(lambda dip: self._narrowed(dip, offsets), list({*dips[:_NARROWED], min(dips, key=abs)}))
+        return [self._narrowed(dip, offsets) for dip in {*dips[:_NARROWED], min(dips, key=abs)}]
 
     def _narrowed(self, best: int, offsets: set[int]) -> int:
         low = max((offset for offset in offsets if offset < best), default=best)
@@ -71,14 +71,15 @@ class Trial:
     def _best_attempt(self, offset_ns: int) -> Attempt:
         mixture = mix(self._work, self.terms, self.windows.shifted(offset_ns))
         models = (False, True) if mixture.beside is not None else (False,)
-        attempts = (self._attempt(mixture.weights(additive).toarray(), additive) for additive in models)
+        attempts = (self._attempt(mixture.weights(additive), additive) for additive in models)
         return min(attempts, key=lambda attempt: attempt.misfit)
 
-    def _attempt(self, weights: Floats, additive: bool) -> Attempt:
+    def _attempt(self, sparse: Sparse, additive: bool) -> Attempt:
+        sparse = sparse.merged(np.arange(len(sparse)))
+        weights = sparse.toarray()
         trusted: Floats = np.where(self._known.all(0), 1, 1e-6)
         for _ in range(_ROUNDS):
-            scaled = weights * np.sqrt(trusted)[:, None]
-            gram = scaled.T @ scaled + 1e-6 * np.eye(weights.shape[1])
+            gram = sparse.gram(trusted) + 1e-6 * np.eye(sparse.width)
             values = _bounded(gram, np.linalg.solve(gram, ((self._signals * trusted) @ weights).T).T, self._high)
             residuals = (self._signals - values @ weights.T) * self._known
             sizes = abs(residuals) + self._floor

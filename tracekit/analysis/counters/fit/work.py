@@ -2,7 +2,6 @@
 
 import glob
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,16 +43,13 @@ class Work:
 
     start: Ints
     end: Ints
+    # The latest end so far.
+    reach: Ints
     # Each launch's place in `groups`, which are the launches of one cell on one track.
     group: Ints
     groups: NDArray[np.void]
     cell_of_group: Ints
     cells: Cells
-
-    @cached_property
-    def reach(self) -> Ints:
-        """The latest end so far."""
-        return self.end if (self.end[1:] >= self.end[:-1]).all() else np.maximum.accumulate(self.end)
 
 
 def tracks_of(dataset: Dataset, device: int) -> list[int]:
@@ -69,23 +65,30 @@ def load_work(dataset: Dataset, device: int) -> Work | None:
     files = [glob.escape(str(part.file("events").absolute())) for part in dataset.parts if "events" in part.info.tables]
     [(most,)] = dataset.rows(f"SELECT sum(num_rows) FROM parquet_file_metadata({literal(files)})")
     start, end, group = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int32)
-    grouping, count = _Grouping(), 0
+    grouping, count, in_order, ends_rise = _Grouping(), 0, True, True
     for batch in dataset.sql(query).to_arrow_reader(BATCH_ROWS):
         columns, rows = list(map(as_numpy, batch.columns)), slice(count, count + len(batch))
         start[rows] = columns[0]
         np.add(columns[0], columns[1], out=end[rows])
         grouping.add(columns, group[rows])
-        count = rows.stop
+        checked, count = slice(max(count - 1, 0), rows.stop), rows.stop
+        in_order, ends_rise = in_order and _rises(start[checked]), ends_rise and _rises(end[checked])
     if not count:
         return None
     start, end, group, groups = start[:count], end[:count], group[:count], grouping.found().copy()
-    if (start[1:] < start[:-1]).any():
+    if not in_order:
         order = start.argsort(kind="stable")
         for column in start, end, group:
             column[:] = column[order]
+        ends_rise = _rises(end)
+    reach = end if ends_rise else np.maximum.accumulate(end)
     keys, cell = np.unique(groups[list(_CELL.names or ())].astype(_CELL), return_inverse=True)
     total_ns, calls = (np.bincount(cell, groups[name]).astype(float) for name in ("total_ns", "calls"))
-    return Work(start, end, group, groups, cell, Cells(keys, total_ns, calls))
+    return Work(start, end, reach, group, groups, cell, Cells(keys, total_ns, calls))
+
+
+def _rises(times: Ints) -> bool:
+    return bool((times[1:] >= times[:-1]).all())
 
 
 class _Grouping:
