@@ -3,12 +3,17 @@
 
 #include "fit.h"
 
+#define INLINED __attribute__((always_inline)) static inline
+
 enum { LANES = 4 };
 #define EACH_LANE _Pragma("GCC unroll 4") for (int lane = 0; lane < LANES; lane++)
 
+/* Every processor that we build for has registers of two doubles. */
+typedef double pair __attribute__((vector_size(2 * sizeof(double)), aligned(sizeof(double))));
 typedef struct {
-    double of[LANES];
+    pair halves[2];
 } lanes;
+#define LANE(of) (of).halves[lane / 2][lane % 2]
 /* Variances need few digits, and so four fit one register. */
 typedef float short_lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
 
@@ -34,12 +39,13 @@ struct residual {
     short_lanes variance, weight;
 };
 
-static inline void add(lanes *restrict sum, double factor, const lanes *restrict values) {
-    EACH_LANE sum->of[lane] += factor * values->of[lane];
+INLINED void add(lanes *restrict sum, double factor, const lanes *restrict values) {
+    sum->halves[0] += factor * values->halves[0];
+    sum->halves[1] += factor * values->halves[1];
 }
 
-static inline lanes predict(const struct design *d, int64_t window, const lanes *values) {
-    lanes sum = {{0}};
+INLINED lanes predict(const struct design *d, int64_t window, const lanes *values) {
+    lanes sum = {{{0}, {0}}};
     add(&sum, d->paused[window], values + d->terms);
     for (int64_t at = d->starts[window]; at < d->starts[window + 1]; at++)
         add(&sum, d->weights[at], values + d->columns[at]);
@@ -50,7 +56,7 @@ static inline lanes predict(const struct design *d, int64_t window, const lanes 
 }
 
 /* The transpose of `predict`. */
-static inline void project(const struct design *d, int64_t window, lanes factor, lanes *sums) {
+INLINED void project(const struct design *d, int64_t window, lanes factor, lanes *sums) {
     add(sums + d->terms, d->paused[window], &factor);
     for (int64_t at = d->starts[window]; at < d->starts[window + 1]; at++)
         add(sums + d->columns[at], d->weights[at], &factor);
@@ -59,13 +65,13 @@ static inline void project(const struct design *d, int64_t window, lanes factor,
             add(sums + d->terms + 1 + d->columns[at], d->divided[at], &factor);
 }
 
-static inline short_lanes variance_of_piece(const struct design *d, const struct counters *c, int64_t at) {
+INLINED short_lanes variance_of_piece(const struct design *d, const struct counters *c, int64_t at) {
     float running = d->running[at], cut = d->cut[at];
     return running * running * c->launch[d->columns[at]] + cut * cut * c->cut[d->columns[at]];
 }
 
-__attribute__((always_inline)) static inline struct residual residual(const struct design *d, const struct counters *c,
-                                                                      int64_t window, const lanes *values) {
+INLINED struct residual residual(const struct design *d, const struct counters *c, int64_t window,
+                                 const lanes *values) {
     lanes value = predict(d, window, values);
     short_lanes variance = *c->sampler, rounded = {0}, known = {0};
     for (int64_t at = d->starts[window]; at < d->starts[window + 1]; at++)
@@ -79,8 +85,8 @@ __attribute__((always_inline)) static inline struct residual residual(const stru
     EACH_LANE {
         double sample = c->samples[lane][window];
         known[lane] = __builtin_isfinite(sample) ? 1 : 0;
-        value.of[lane] = __builtin_isfinite(sample) ? sample - value.of[lane] : 0;
-        rounded[lane] = (float)value.of[lane];
+        LANE(value) = __builtin_isfinite(sample) ? sample - LANE(value) : 0;
+        rounded[lane] = (float)LANE(value);
     }
     float tails = (float)c->tails;
     return (struct residual){value, variance, known * (tails + 1) / (tails * variance + rounded * rounded)};
@@ -92,7 +98,7 @@ EXPORTED void tk_weigh_windows(const struct design *d, const struct counters *c,
     for (int64_t window = d->first; window < d->last; window++) {
         struct residual r = residual(d, c, window, values);
         weights[window] = r.weight;
-        EACH_LANE r.value.of[lane] *= r.weight[lane];
+        EACH_LANE LANE(r.value) *= r.weight[lane];
         project(d, window, r.value, sums);
     }
 }
@@ -101,7 +107,7 @@ EXPORTED void tk_weigh_windows(const struct design *d, const struct counters *c,
 EXPORTED void tk_normal_product(const struct design *d, const short_lanes *weights, const lanes *values, lanes *sums) {
     for (int64_t window = d->first; window < d->last; window++) {
         lanes predicted = predict(d, window, values);
-        EACH_LANE predicted.of[lane] *= weights[window][lane];
+        EACH_LANE LANE(predicted) *= weights[window][lane];
         project(d, window, predicted, sums);
     }
 }
@@ -122,14 +128,14 @@ EXPORTED void tk_divide_residuals(const struct design *d, const struct counters 
         /* Here no window is trusted more than fully. */
         short_lanes most = 1 / r.variance, factor = {0};
         EACH_LANE {
-            double value = r.value.of[lane];
+            double value = LANE(r.value);
             factor[lane] = (r.weight[lane] < most[lane] ? r.weight[lane] : most[lane]) * (float)value;
             if (value * __builtin_fabs(value) > limit * r.variance[lane])
-                sums[d->terms].of[lane] += value * length[window];
+                LANE(sums[d->terms]) += value * length[window];
         }
         for (int64_t at = d->starts[window]; at < d->starts[window + 1]; at++)
             parts[d->columns[at]] += variance_of_piece(d, c, at) * factor;
     }
     for (int64_t term = 0; term < d->terms; term++)
-        EACH_LANE sums[term].of[lane] += parts[term][lane];
+        EACH_LANE LANE(sums[term]) += parts[term][lane];
 }

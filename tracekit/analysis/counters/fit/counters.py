@@ -130,7 +130,11 @@ class GridFit:
 
         # Idle time is the one share that falls with work, so its complement is fitted.
         rate = 100 - rate if name == IDLE else rate
-        span = 100.0 if name in (ACTIVE, STALL, IDLE) else _span(rate, mixture.idle, self._busy if known.all() else self._busy[known[self._busy]])
+        span = (
+            100.0
+            if name in (ACTIVE, STALL, IDLE)
+            else _span(rate, mixture.idle, self._busy if known.all() else self._busy[known[self._busy]])
+        )
         high = np.full(len(sampled), 100.0 if self._kinds[name] == "share" else 1e6 * span)
         span = min(span, high[0])
         high_deviation = None
