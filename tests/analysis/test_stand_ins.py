@@ -12,7 +12,7 @@ from tests.support import call, rows
 from tracekit.analysis.database import Database
 from tracekit.analysis.engine import sql_files
 
-COLUMNS = """*, key: {'name': name}, run: 0, start_ns: 0::BIGINT, end_ns: 1::BIGINT, thread: 0, next_id: 0,
+COLUMNS = """*, key: {'name': name}, run: 0, start_ns: 0::BIGINT, end_ns: 1::BIGINT, thread: 0, site: 0,
     part: 0, kind: 'kernel', duration_ns: 1, whole_end_ns: 1"""
 KEYED = f"WITH keyed AS (SELECT {COLUMNS} FROM internal.kernel_groups)"
 QUERIES = [

@@ -14,8 +14,14 @@ WITH selected AS NOT MATERIALIZED (
 ), gap_totals AS MATERIALIZED (
     SELECT
         cause, cause = 'launch gaps' AND before_tiny AND EXISTS (FROM tiny) AS before_tiny, sum(gaps)::BIGINT AS gaps,
-        sum(idle_ns) AS time_ns, max(end_ns - start_ns) AS longest_ns, sum((end_ns - start_ns) ** 2) / nullif(time_ns, 0) AS typical_ns
-    FROM internal.summarized_idle_gaps
+        sum(idle_ns) AS time_ns, max(longest_ns) AS longest_ns, sum(squares) / nullif(time_ns, 0) AS typical_ns
+    FROM (
+        SELECT
+            cause, before_tiny, sum(gaps) AS gaps, sum(idle_ns) AS idle_ns, max(end_ns - start_ns) AS longest_ns,
+            sum((end_ns - start_ns) ** 2) AS squares
+        FROM internal.summarized_idle_gaps
+        GROUP BY ALL
+    )
     GROUP BY 1, 2
 ), stepping AS (
     SELECT

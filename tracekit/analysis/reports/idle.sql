@@ -29,7 +29,7 @@ WITH gaps AS (
 ), causes AS MATERIALIZED (
     SELECT
         device, cause, sum(gaps)::BIGINT AS gaps, sum(idle_ns)::BIGINT AS idle_ns,
-        max({'ns': ns, 'earliness': -start_ns, 'next_id': next_id, 'thread': thread},
+        max({'ns': ns, 'earliness': -start_ns, 'next_id': next_id, 'thread': thread, 'site': site},
             CASE WHEN list_contains($by, 'gap') THEN 100 ELSE 1 END) AS longest
     FROM gaps
     GROUP BY device, cause
@@ -50,7 +50,7 @@ WITH gaps AS (
         AND least(e.start_ns + e.duration_ns, g.start_ns + ns) - greatest(e.start_ns, g.start_ns) >= ns / 2
     GROUP BY gap
 ), longest_gaps AS (
-    SELECT gap AS key, thread, next_id, start_ns, start_ns + ns AS end_ns FROM listed
+    SELECT gap AS key, thread, site, start_ns, start_ns + ns AS end_ns FROM listed
 ), shown AS (
     SELECT * REPLACE (
         CASE WHEN list_contains($by, 'gap') THEN 1 ELSE gaps END AS gaps,

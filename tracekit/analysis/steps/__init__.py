@@ -26,6 +26,7 @@ class Steps:
         dataset.definitions |= {
             "internal.steps": self._steps,
             "internal.periods_of_steady_filter": lambda: "FROM internal.steady_periods",
+            "internal.events_in_compared_steps": self._events_in_compared_steps,
             "internal.path_of_steps": partial(self._path_times, True),
             "internal.path_of_whole_runs": partial(self._path_times, False),
         }
@@ -63,6 +64,12 @@ class Steps:
         found = list(find_all_steps(self._dataset))
         pa.default_memory_pool().release_unused()
         return {"steps": pa.concat_tables(found)} if found else {}
+
+    def _events_in_compared_steps(self) -> str:
+        """Those of any device. With the times as constants, DuckDB skips the rest of the file."""
+        steps = self._dataset.rows("SELECT DISTINCT start_ns, end_ns FROM internal.compared_steps")
+        times = [f"start_ns BETWEEN {start_ns} AND {end_ns}" for start_ns, end_ns in steps]
+        return f"FROM internal.events WHERE {' OR '.join(times) or 'false'}"
 
     def _path_times(self, of_steps: bool) -> str:
         def trace() -> Tables:

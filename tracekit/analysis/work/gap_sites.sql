@@ -4,11 +4,11 @@
 
 CREATE MACRO internal.gap_sites(gaps) AS TABLE
 WITH own AS MATERIALIZED (
-    SELECT key, thread, next_id, start_ns, end_ns FROM query_table(gaps) WHERE thread IS NOT NULL
+    SELECT key, thread, site, start_ns, end_ns FROM query_table(gaps) WHERE thread IS NOT NULL
 ), spans AS (
     SELECT key, thread, sum(end_ns - start_ns) AS ns, min(start_ns) AS first_ns, max(end_ns) AS last_ns FROM own GROUP BY ALL
 ), sampled AS (
-    SELECT s.key, s.thread, site, count(*) AS samples
+    SELECT s.key, s.thread, s.site, count(*) AS samples
     FROM (FROM stored.site_samples JOIN spans ON track = thread AND start_ns BETWEEN first_ns AND last_ns) s
     ASOF JOIN own g ON s.key = g.key AND s.thread = g.thread AND s.start_ns >= g.start_ns
     WHERE s.start_ns < g.end_ns
@@ -21,9 +21,7 @@ WITH own AS MATERIALIZED (
 ), next_lines AS (
     SELECT key, label, sum(g.end_ns - g.start_ns) AS ns
     FROM own g
-    JOIN (FROM stored.events JOIN internal.id_scopes USING (part)) e ON e.id = g.next_id
-    LEFT JOIN (SELECT id_scope, correlation, site FROM internal.launch_calls) c USING (id_scope, correlation)
-    LEFT JOIN internal.site_names n ON n.id = c.site
+    LEFT JOIN internal.site_names n ON n.id = g.site
     GROUP BY 1, 2
     QUALIFY ns > sum(ns) OVER (PARTITION BY key) / 2
 )

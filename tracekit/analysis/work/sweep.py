@@ -41,12 +41,13 @@ def sweep(dataset: Dataset, name: str, cuts: Sequence[str | None]) -> None:
     """Fill the `swept_` tables under this name; see `define_sweep`."""
     periods = [None if table is None else _load_periods(dataset, table) for table in cuts]
     [(tiny_ns, short_ns)] = dataset.rows("SELECT internal.tiny_launch_ns(), internal.short_gap_ns()")
+    filters_names = not dataset.has("all names")
     results = _Results(dataset, name)
     lanes: dict[Lane, tuple[list[_Periods], _BusyTimes, _Gaps]] = {}
     for lane, work in ordered_work(dataset):
         if lane not in lanes:
             own_cuts = [_ALL_TIME if by_lane is None else by_lane.get(lane, _NO_TIME) for by_lane in periods]
-            lanes[lane] = own_cuts, _BusyTimes(own_cuts[-1]), _Gaps(own_cuts, short_ns)
+            lanes[lane] = own_cuts, _BusyTimes(own_cuts[-1]), _Gaps(own_cuts, short_ns, filters_names)
         own_cuts, times, gaps = lanes[lane]
         work["computes"] = work["is_kernel"] & ~work["is_collective"]
         work["is_tiny"] = work["computes"] & (work["duration_ns"] < tiny_ns)
@@ -157,39 +158,43 @@ def _kernel_times(cut: Columns) -> Columns:
 class _Gaps:
     """Rows of `swept_gaps`."""
 
-    def __init__(self, cuts: list[_Periods], short_ns: int) -> None:
-        self._cuts, self._short_ns = cuts, short_ns
+    def __init__(self, cuts: list[_Periods], short_ns: int, filters_names: bool) -> None:
+        self._cuts, self._short_ns, self._filters_names = cuts, short_ns, filters_names
         self._reach_ns = self._left_out_reach_ns = EARLIEST
         self._last_reads = False
 
     def before(self, work: Columns, is_kept: Flags) -> Columns:
-        is_left_out = ~work["is_selected"] & (work["end_ns"] > work["start_ns"])
-        left_out_reach = reaches(np.where(is_left_out, work["end_ns"], EARLIEST), self._left_out_reach_ns)
-        rows = {name: work[name] for name in ("id", "start_ns", "end_ns", "reads")}
-        rows |= {"before_tiny": work["is_tiny"] & is_kept, "left_out_reach_ns": left_out_reach[:-1]}
-        own = _where(rows, work["is_selected"])
+        names = "id", "start_ns", "end_ns", "reads", "before_tiny"
+        own = _where(work | {"before_tiny": work["is_tiny"] & is_kept}, work["is_selected"], *names)
         reach, reads = reaches(own["end_ns"], self._reach_ns), np.r_[self._last_reads, own["reads"]]
-        self._reach_ns, self._left_out_reach_ns, self._last_reads = reach[-1], left_out_reach[-1], reads[-1]
-
+        self._reach_ns, self._last_reads = reach[-1], reads[-1]
         start, end = reach[:-1], own["start_ns"]
         gaps = _cut(start, end, (end > start) & (start > EARLIEST), self._cuts) | {
             "whole_start_ns": start,
             "whole_end_ns": end,
             "next_id": own["id"],
             "before_tiny": own["before_tiny"],
-            "is_filtered": own["left_out_reach_ns"] > start,
+            "is_filtered": self._left_out_reach(work) > start if self._filters_names else np.zeros(len(end), bool),
             "is_examined": (end - start >= self._short_ns) | reads[1:] | reads[:-1],
         }
         del gaps["period"]
-        return _with_short_ones_added_up(gaps, gaps.pop("is_kept"))
+        return _with_plain_ones_added_up(gaps, gaps.pop("is_kept"))
+
+    def _left_out_reach(self, work: Columns) -> Ints:
+        """For each selected launch, how far the work before it that the filters leave out reaches."""
+        is_left_out = ~work["is_selected"] & (work["end_ns"] > work["start_ns"])
+        reach = reaches(np.where(is_left_out, work["end_ns"], EARLIEST), self._left_out_reach_ns)
+        self._left_out_reach_ns = reach[-1]
+        return reach[:-1][work["is_selected"]]
 
 
-def _with_short_ones_added_up(gaps: Columns, is_kept: Flags) -> Columns:
-    """Of each kind of unexamined gaps, the longest and then the earliest stay, and one stands for the rest too."""
+def _with_plain_ones_added_up(gaps: Columns, is_kept: Flags) -> Columns:
+    """Short and filtered gaps have a plain cause. Of each kind the longest stay, and one stands for the rest too."""
     ns, count = gaps["end_ns"] - gaps["start_ns"], np.ones(len(is_kept), np.int64)
-    is_listed, is_short = is_kept & gaps["is_examined"], is_kept & ~gaps["is_examined"]
+    is_plain = is_kept & (gaps["is_filtered"] | ~gaps["is_examined"])
+    is_listed = is_kept & ~is_plain
     for is_filtered, before_tiny in product((False, True), repeat=2):
-        is_own = is_short & (gaps["is_filtered"] == is_filtered) & (gaps["before_tiny"] == before_tiny)
+        is_own = is_plain & (gaps["is_filtered"] == is_filtered) & (gaps["before_tiny"] == before_tiny)
         own = listed = np.flatnonzero(is_own)
         if len(own) > _LISTED_GAPS:
             own_ns = ns[own]

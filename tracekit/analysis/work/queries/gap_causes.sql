@@ -12,7 +12,7 @@ WITH parts AS (
     FROM new_rows
 ), explained AS (
     SELECT
-        run, device, start_ns, end_ns, next_id, nullif(thread, -1) AS thread, before_tiny, is_filtered, 1 AS gaps, end_ns - start_ns AS idle_ns,
+        run, device, start_ns, end_ns, next_id, nullif(thread, -1) AS thread, site, before_tiny, is_filtered, gaps, idle_ns,
         CASE
             WHEN resumed_ns > whole_start_ns THEN 'tracekit'
             WHEN held_ns > greatest(late_ns, launch_ns) THEN 'host waiting'
@@ -29,6 +29,6 @@ WITH parts AS (
     FROM internal.swept_gaps
     WHERE rowid BETWEEN $first AND $last AND NOT is_examined
 )
-SELECT $sweep AS sweep, * EXCLUDE (is_filtered) REPLACE (if(is_filtered AND internal.filters_names(), 'filtered', cause) AS cause)
+SELECT $sweep AS sweep, * EXCLUDE (is_filtered) REPLACE (if(is_filtered, 'filtered', cause) AS cause)
 FROM explained
 WHERE (device IN (FROM internal.partial_devices)) IS NOT true
