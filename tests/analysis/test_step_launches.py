@@ -49,4 +49,5 @@ def test_devices_that_are_read_together_have_the_steps_that_each_has_alone(tmp_p
     assert {(row[0], row[-1]) for row in together} == {(0, 4), (1, 5), (2, 2)}
     monkeypatch.setenv("TRACEKIT_CACHE", "off")
     monkeypatch.setattr(launches, "_LAUNCHES_AT_ONCE", 1)
+    monkeypatch.setattr(launches, "_FEW_TRACKS", 1)
     assert rows(query, run) == together

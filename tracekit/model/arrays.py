@@ -49,3 +49,9 @@ def places_by_key(keys: NDArray[Any]) -> list[tuple[int, NDArray[np.int64] | sli
     if len(keys) and keys.min() == keys.max():
         return [(int(keys[0]), slice(None))]
     return [(int(keys[places[0]]), places) for places in groups(keys)]
+
+
+def search_nearby(rising: NDArray[np.int64], values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """As `rising.searchsorted(values)`, but quicker where the values lie close together."""
+    low, high = rising.searchsorted([values.min(), values.max()]) if len(values) else (0, 0)
+    return np.asarray(low + rising[low:high].searchsorted(values))

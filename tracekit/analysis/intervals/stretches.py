@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tracekit.model.arrays import search_nearby
+
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
@@ -50,7 +52,7 @@ def last_met(starts: Ints, ends: Ints, by_starts: Ints, by_ends: Ints) -> Ints:
     """For each stretch, the place of the last interval that it overlaps, or -1. Those are in order and apart."""
     if not len(by_starts):
         return np.full(len(starts), -1)
-    last = by_starts.searchsorted(ends) - 1
+    last = search_nearby(by_starts, ends) - 1
     return np.where(starts < by_ends[last], last, -1)
 
 

@@ -3,20 +3,24 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.connection import Columns
 from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, Ints
 from tracekit.analysis.selection.dataset import Dataset
-from tracekit.model.arrays import places_by_key, sorting_order
+from tracekit.analysis.selection.id_scopes import scope_of_part
+from tracekit.model.arrays import places_by_key, search_nearby, sorting_order
 
 # What stands for an unknown id.
 NO_ID = EARLIEST
 _BLOCK_ROWS = 1 << 16
+# A join would lose the order in which the calls are stored.
 _CALLS = """
-    SELECT id_scope, correlation, start_ns, coalesce(pid, {}) AS pid FROM internal.correlated_calls
-    WHERE id_scope IN {} AND start_ns IS NOT NULL"""
+    SELECT {scope} AS id_scope, correlation, start_ns, coalesce(track, -1) AS track FROM stored.events
+    WHERE kind = 'api' AND correlation IS NOT NULL AND start_ns IS NOT NULL AND list_contains({scopes}, id_scope)"""
+_PIDS = "SELECT id, pid FROM internal.tracks WHERE pid IS NOT NULL"
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,18 @@ class LaunchCalls:
         issued_ns = otherwise_ns.copy()
         for first in range(0, len(correlations) if len(self.correlations) else 0, _BLOCK_ROWS):
             own = slice(first, first + _BLOCK_ROWS)
-            low, high = self.correlations.searchsorted([correlations[own].min(), correlations[own].max()])
-            places = (low + self.correlations[low:high].searchsorted(correlations[own])).clip(
-                max=len(self.correlations) - 1
-            )
+            places = search_nearby(self.correlations, correlations[own]).clip(max=len(self.correlations) - 1)
             np.copyto(issued_ns[own], self.called_ns[places], where=self.correlations[places] == correlations[own])
         return issued_ns
 
 
 def load_launch_calls(dataset: Dataset, scopes: list[int]) -> dict[int, LaunchCalls]:
     [(most,)] = dataset.rows("SELECT sum(calls) FROM internal.call_classes")
-    calls = dataset.columns(_CALLS.format(NO_ID, literal(scopes)), most) if scopes and most else {}
-    return {scope: _outermost(own) for scope, own in _by_scope(calls).items()}
+    if not scopes or not most:
+        return {}
+    query = _CALLS.format(scope=scope_of_part(dataset.id_scopes), scopes=literal(scopes))
+    pids = dict(dataset.rows(_PIDS))
+    return {scope: _outermost(own, pids) for scope, own in _by_scope(dataset.columns(query, most)).items()}
 
 
 def load_waits(dataset: Dataset, scopes: list[int]) -> dict[int, Columns]:
@@ -57,13 +61,15 @@ def _by_scope(rows: Columns) -> dict[int, Columns]:
     return {scope: {name: column[own] for name, column in rows.items()} for scope, own in scopes}
 
 
-def _outermost(calls: Columns) -> LaunchCalls:
+def _outermost(calls: Columns, pids: dict[int, int]) -> LaunchCalls:
     if (order := sorting_order(calls["correlation"])) is not None:
         calls = {name: calls.pop(name)[order] for name in list(calls)}
-    correlation, start, pid = calls["correlation"], calls["start_ns"], calls["pid"]
+    correlation, start = calls["correlation"], calls["start_ns"]
     is_first = np.r_[True, correlation[1:] != correlation[:-1]]
     if is_first.all():
         return LaunchCalls(correlation, start)
+    tracks = pa.array(calls.pop("track")).dictionary_encode()
+    pid = np.array([pids.get(track, NO_ID) for track in tracks.dictionary.to_pylist()])[tracks.indices]
     firsts = np.flatnonzero(is_first)
     in_one_process = np.minimum.reduceat(np.where(pid == NO_ID, LATEST, pid), firsts) >= np.maximum.reduceat(
         pid, firsts

@@ -1,6 +1,7 @@
 """One device's work in one run, in the order in which the host launched it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from tracekit.analysis.steps.calls import NO_ID, load_launch_calls, load_waits
 from tracekit.model.arrays import places_by_key, sorting_order
 
 _LAUNCHES_AT_ONCE = 4_000_000
+_FEW_TRACKS = 32
 _OPTIMIZERS = """
     SELECT hash('kernel', name) AS name_key FROM internal.launched_names
     WHERE regexp_matches(name, '(?i)multi_tensor_apply|(^|[^h])adam|adagrad|rmsprop|optimi[sz]er|(^|[^a-z])sgd')"""
@@ -49,8 +51,8 @@ class Launches:
 class Device:
     run: int
     number: int
-    # Its places in `step_queues`, and the id scope of each.
-    places: range
+    # Its queues, and the id scope of each.
+    tracks: list[int]
     scopes: list[int]
     most_launches: int
     # One queue runs its work in order, so only several queues, or ranges on the host, need the times of the calls.
@@ -71,19 +73,18 @@ def _load_together(dataset: Dataset, devices: list[Device]) -> Iterator[tuple[De
     calls = load_launch_calls(dataset, sorted({scope for own in devices if own.by_call for scope in own.scopes}))
     waits = load_waits(dataset, sorted({scope for own in devices for scope in own.scopes}))
     optimizers = dataset.table(_OPTIMIZERS)["name_key"].to_numpy()
-    first, by_call = devices[0].places[0], any(device.by_call for device in devices)
-    file = sql_files.read("steps/queries", "launches")
-    query = file.filled(first=first, last=devices[-1].places[-1], by_call=by_call, none=NO_ID)
+    tracks = [track for device in devices for track in device.tracks]
+    # DuckDB reads a long list much faster from text.
+    few, many = (tracks, None) if len(tracks) <= _FEW_TRACKS else (None, str(tracks))
+    query = sql_files.read("steps/queries", "launches").filled(
+        few=few, many=many, by_call=any(device.by_call for device in devices), none=NO_ID
+    )
     if not (work := dataset.columns(query, sum(device.most_launches for device in devices))):
         return
-    work["place"] -= first
-    if calls:
-        scope_of_place = np.array([scope for device in devices for scope in device.scopes], np.int32)
-        for scope, rows in places_by_key(scope_of_place[work["place"]]):
-            if scope in calls:
-                work["issued_ns"][rows] = calls.pop(scope).issued_ns(work["correlation"][rows], work["issued_ns"][rows])
-    device_of_place = np.arange(len(devices), dtype=np.int32).repeat([len(device.places) for device in devices])
-    for number, rows in places_by_key(device_of_place[work["place"]]):
+    for scope, rows in _rows_by(work["place"], [scope for device in devices for scope in device.scopes]):
+        if scope in calls:
+            work["issued_ns"][rows] = calls.pop(scope).issued_ns(work["correlation"][rows], work["issued_ns"][rows])
+    for number, rows in _rows_by(work["place"], [n for n, device in enumerate(devices) for _ in device.tracks]):
         device, own = devices[number], {name: column[rows] for name, column in work.items()}
         if len(devices) == 1:
             work.clear()
@@ -95,6 +96,11 @@ def _load_together(dataset: Dataset, devices: list[Device]) -> Iterator[tuple[De
         )
 
 
+def _rows_by(places: Ints, key_of_place: list[int]) -> list[tuple[int, Ints | slice]]:
+    keys = np.array(key_of_place, np.int32)
+    return places_by_key(keys[places] if len(set(key_of_place)) > 1 else keys)
+
+
 def _in_launch_order(work: Columns, by_call: bool, waited_ns: Ints, optimizers: NDArray[Any]) -> Launches:
     """It empties `work` as it goes, so that no column stands in memory twice."""
     order = sorting_order(*[work["issued_ns"]] if by_call else [], work["start_ns"])
@@ -102,7 +108,8 @@ def _in_launch_order(work: Columns, by_call: bool, waited_ns: Ints, optimizers: 
     def column(name: str) -> NDArray[Any]:
         return work.pop(name) if order is None else work.pop(name)[order]
 
-    (name, name_keys), (shape, _) = numbered(column("name_key")), numbered(column("shape_key"))
+    with ThreadPoolExecutor(2) as threads:
+        (name, name_keys), (shape, _) = threads.map(lambda key: numbered(column(key)), ["name_key", "shape_key"])
     correlation = column("correlation")
     same_call = (correlation[1:] == correlation[:-1]) & (correlation[1:] > 0)
     del correlation

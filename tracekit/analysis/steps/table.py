@@ -15,9 +15,12 @@ from tracekit.analysis.steps.pattern import find_steps
 from tracekit.analysis.steps.phases import step_rows
 from tracekit.model.arrays import with_columns
 
+# An export that was filtered lacks some of its launches, and so its steps.
 _DEVICES = """
-    SELECT run, device, min(place), list(id_scope ORDER BY place), sum(launches)
-    FROM internal.step_queues GROUP BY ALL ORDER BY min(place)"""
+    SELECT run, device, list(track ORDER BY track), list(id_scope ORDER BY track), sum(launches)
+    FROM internal.selected_tracks t JOIN internal.working_tracks ON track = t.id JOIN internal.id_scopes USING (part)
+    WHERE device IS NOT NULL AND device NOT IN (FROM internal.partial_devices)
+    GROUP BY ALL ORDER BY run, device"""
 _PAUSES = """
     SELECT run, list(start_ns ORDER BY start_ns), list(start_ns + duration_ns)
     FROM internal.events WHERE kind = 'pause' AND start_ns + duration_ns IS NOT NULL GROUP BY run"""
@@ -33,9 +36,9 @@ def find_all_steps(dataset: Dataset) -> Iterator[pa.Table]:
     pauses = {run: (np.array(starts), np.array(ends)) for run, starts, ends in dataset.rows(_PAUSES)}
     with_operators = {scope for (scope,) in dataset.rows(_OPERATORS)}
     devices = []
-    for run, number, first, scopes, count in dataset.rows(_DEVICES):
-        by_call = len(scopes) > 1 or any(families[scope] for scope in scopes)
-        devices.append(Device(run, number, range(first, first + len(scopes)), scopes, count, by_call))
+    for run, number, tracks, scopes, count in dataset.rows(_DEVICES):
+        by_call = len(tracks) > 1 or any(families[scope] for scope in scopes)
+        devices.append(Device(run, number, tracks, scopes, count, by_call))
     with progress.task("Finding steps", len(devices)) as advance:
         for device, launches in load_launches(dataset, devices):
             offered = [ranges for scope in sorted(set(device.scopes)) for ranges in families[scope]]

@@ -1,8 +1,12 @@
--- The work that has valid times on some places of `step_queues`, before filters; see `Launches`.
+-- The work that has valid times on some tracks, before filters; see `Launches`. `place` is that of its track among them.
+-- A join loses the order in which the work is stored, which often spares a sort. So only many tracks are joined.
 
-WITH own AS NOT MATERIALIZED (
-    SELECT e.*, place FROM stored.events e JOIN internal.step_queues USING (track)
-    WHERE place BETWEEN $first AND $last AND status IS DISTINCT FROM 'impossible'
+WITH listed AS MATERIALIZED (
+    SELECT unnest(tracks) AS track, (generate_subscripts(tracks, 1) - 1)::INTEGER AS place FROM (SELECT $many::BIGINT[] AS tracks)
+), own AS NOT MATERIALIZED (
+    SELECT *, list_position($few::BIGINT[], track) - 1 AS place FROM stored.events WHERE $few IS NOT NULL AND place IS NOT NULL
+    UNION ALL
+    SELECT e.*, place FROM stored.events e JOIN listed USING (track) WHERE $few IS NULL
 )
 SELECT COLUMNS(lambda c: $by_call OR c <> 'issued_ns')
 FROM (
@@ -12,5 +16,5 @@ FROM (
         coalesce(correlation, $none) AS correlation, kind = 'kernel' AS is_kernel,
         direction IS NOT DISTINCT FROM 'h2d' AS uploads, direction IS NOT DISTINCT FROM 'd2h' AS downloads
     FROM internal.work_with_valid_times(own)
-    WHERE timed
+    WHERE timed AND status IS DISTINCT FROM 'impossible'
 )
