@@ -55,3 +55,9 @@ def search_nearby(rising: NDArray[np.int64], values: NDArray[np.int64]) -> NDArr
     """As `rising.searchsorted(values)`, but quicker where the values lie close together."""
     low, high = rising.searchsorted([values.min(), values.max()]) if len(values) else (0, 0)
     return np.asarray(low + rising[low:high].searchsorted(values))
+
+
+def numbered(keys: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """Each key's number, in the order in which they first occur, and each number's key."""
+    encoded = pa.array(keys).dictionary_encode()
+    return np.asarray(encoded.indices), np.asarray(encoded.dictionary)

@@ -86,6 +86,7 @@ class Engine:
         """The result of one of our own queries, some rows at a time. Other queries may run meanwhile."""
         self._make_ready(names_in(query))
         with self.connection.cursor() as cursor:
+            cursor.execute("SET enable_progress_bar = false")
             try:
                 for batch in cursor.sql(query).to_arrow_reader(_BATCH_ROWS):
                     yield {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.column_names}

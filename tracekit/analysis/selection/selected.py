@@ -16,10 +16,16 @@ def definitions(filters: Filters, on_place: Callable[[], list[str]]) -> dict[str
         return {f"internal.{name}": lambda: f"CREATE MACRO internal.{name}() AS {literal(value)}"}
 
     def on_selected_devices() -> str:
-        """All that ran there in the period. `is_selected` says whether the other filters keep it, --steady aside."""
-        is_selected = " AND ".join([*on_place(), *filters.on_names()] or ["true"])
-        on_devices = ["(device IS NULL OR device IN (SELECT device FROM internal.selected_tracks))"] * bool(on_place())
-        return f"SELECT *, ({is_selected}) IS true AS is_selected FROM internal.events" + where(
+        """The stored events there in the period. `is_selected` says whether all filters but --steady keep one."""
+        unless = "(track IN (SELECT id FROM internal.tracks WHERE {})) IS NOT true".format
+        on_tracks, on_devices = [], []
+        if on_place():
+            on_tracks = [unless("id NOT IN (SELECT id FROM internal.selected_tracks)")]
+            on_devices = [
+                unless("device NOT IN (SELECT device FROM internal.selected_tracks WHERE device IS NOT NULL)")
+            ]
+        is_selected = " AND ".join([*on_tracks, *filters.on_names()] or ["true"])
+        return f"SELECT *, ({is_selected}) IS true AS is_selected FROM stored.events" + where(
             on_devices, filters.on_overlap()
         )
 

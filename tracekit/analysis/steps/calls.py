@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.connection import Columns
@@ -11,7 +10,7 @@ from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, Ints
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.analysis.selection.id_scopes import scope_of_part
-from tracekit.model.arrays import places_by_key, search_nearby, sorting_order
+from tracekit.model.arrays import numbered, places_by_key, search_nearby, sorting_order
 
 # What stands for an unknown id.
 NO_ID = EARLIEST
@@ -68,8 +67,8 @@ def _outermost(calls: Columns, pids: dict[int, int]) -> LaunchCalls:
     is_first = np.r_[True, correlation[1:] != correlation[:-1]]
     if is_first.all():
         return LaunchCalls(correlation, start)
-    tracks = pa.array(calls.pop("track")).dictionary_encode()
-    pid = np.array([pids.get(track, NO_ID) for track in tracks.dictionary.to_pylist()])[tracks.indices]
+    numbers, tracks = numbered(calls.pop("track"))
+    pid = np.array([pids.get(track, NO_ID) for track in tracks.tolist()])[numbers]
     firsts = np.flatnonzero(is_first)
     in_one_process = np.minimum.reduceat(np.where(pid == NO_ID, LATEST, pid), firsts) >= np.maximum.reduceat(
         pid, firsts

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from tracekit.analysis.engine import sql_files
@@ -14,7 +13,7 @@ from tracekit.analysis.engine.connection import Columns
 from tracekit.analysis.intervals.stretches import Flags, Ints
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.analysis.steps.calls import NO_ID, load_launch_calls, load_waits
-from tracekit.model.arrays import places_by_key, sorting_order
+from tracekit.model.arrays import numbered, places_by_key, sorting_order
 
 _LAUNCHES_AT_ONCE = 4_000_000
 _FEW_TRACKS = 32
@@ -133,9 +132,3 @@ def _in_launch_order(work: Columns, by_call: bool, waited_ns: Ints, optimizers: 
         opens_graph=np.r_[same_call, False] & ~np.r_[False, same_call],
         on_main_queue=queue == (queue_ns.argmax() if queue_ns.any() else queue[0]),
     )
-
-
-def numbered(keys: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    """Each key's number, and each number's key."""
-    encoded = pa.array(keys).dictionary_encode()
-    return np.asarray(encoded.indices), np.asarray(encoded.dictionary)

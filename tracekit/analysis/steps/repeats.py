@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from tracekit.analysis.intervals.stretches import Flags, Ints
-from tracekit.analysis.steps.launches import Launches, numbered
+from tracekit.analysis.steps.launches import Launches
+from tracekit.model.arrays import numbered
 
 # Steps with dynamic shapes or several launching threads differ a little in their number of launches.
 LENGTH_TOLERANCE = 0.1

@@ -14,7 +14,7 @@ from tracekit.analysis.engine import sql_files
 from tracekit.analysis.engine.connection import Columns
 from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, Ints
 from tracekit.analysis.selection.dataset import Dataset
-from tracekit.model.arrays import sorting_order
+from tracekit.model.arrays import numbered, sorting_order
 
 # A run and a device.
 Lane = tuple[int | None, int | None]
@@ -26,6 +26,7 @@ _SLICE_ROWS = 1 << 20
 _MOST_SLICES = 32
 # The starts of a few launches tell where to cut the slices.
 _ROWS_PER_PROBE = 4096
+_TRACKS = "SELECT id, run, device FROM internal.tracks"
 _PROBES = """
     SELECT internal.within_period(start_ns) AS start_ns FROM internal.events_on_selected_devices
     WHERE hash(start_ns) % {} = 0 AND kind IN ('kernel', 'copy', 'fill') AND start_ns IS NOT NULL ORDER BY 1"""
@@ -36,12 +37,13 @@ def ordered_work(dataset: Dataset) -> Iterator[tuple[Lane, Columns]]:
     file = sql_files.read("work/queries", "work_in_slice")
     edges = [EARLIEST, *_slice_starts(dataset), LATEST]
     queries = [file.filled(first_ns=first, last_ns=stop - 1) for first, stop in pairwise(edges)]
+    lane_of_track = {track: (run, device) for track, run, device in dataset.rows(_TRACKS)}
     with ThreadPoolExecutor(1) as thread:
-        reading = thread.submit(_read, dataset, queries[0])
+        reading = thread.submit(_read, dataset, queries[0], lane_of_track)
         for following in [*queries[1:], None]:
             work, order, lanes = reading.result()
             if following:
-                reading = thread.submit(_read, dataset, following)
+                reading = thread.submit(_read, dataset, following, lane_of_track)
             for lane, first, stop in lanes:
                 for low in range(first, stop, _BATCH_ROWS):
                     own = slice(low, min(low + _BATCH_ROWS, stop))
@@ -54,19 +56,18 @@ def _slice_starts(dataset: Dataset) -> list[int]:
     return [int(start) for start in np.unique(starts[::apart])[1:]]
 
 
-def _read(dataset: Dataset, query: str) -> tuple[Columns, Ints | None, list[tuple[Lane, int, int]]]:
+def _read(
+    dataset: Dataset, query: str, lane_of_track: dict[int, Lane]
+) -> tuple[Columns, Ints | None, list[tuple[Lane, int, int]]]:
     """The work, its order, and where each lane begins and ends in that."""
     batches = list(dataset.batches(query))
     if not batches:
         return {}, None, []
     work = {name: np.concatenate([batch.pop(name) for batch in batches]) for name in list(batches[0])}
-    lanes = work.pop("lane")
-    order = sorting_order(lanes, work["start_ns"], ~work["is_selected"], work["id"])
-    lanes = lanes if order is None else lanes[order]
-    edges = pairwise([0, *np.flatnonzero(lanes[1:] != lanes[:-1]) + 1, len(lanes)])
-    return work, order, [(_lane(int(lanes[first])), first, stop) for first, stop in edges]
-
-
-def _lane(number: int) -> Lane:
-    run, device = divmod(number, 1 << 32)
-    return None if run < 0 else run, device - 1 if device else None
+    places, tracks = numbered(work.pop("track"))
+    lanes: dict[Lane, int] = {}
+    numbers = [lanes.setdefault(lane_of_track.get(track, (None, None)), len(lanes)) for track in tracks.tolist()]
+    lane_number = np.array(numbers, np.int32).take(places)
+    order = sorting_order(lane_number, work["start_ns"], ~work["is_selected"], work["id"])
+    edges = [0, *np.bincount(lane_number).cumsum()] if len(lanes) > 1 else [0, len(places)]
+    return work, order, [(lane, first, stop) for lane, (first, stop) in zip(lanes, pairwise(edges), strict=True)]

@@ -16,12 +16,13 @@ from tracekit.analysis.engine.sql_text import literal
 from tracekit.analysis.intervals.stretches import EARLIEST, LATEST, Flags, Ints, RunningUnion, last_met, reaches
 from tracekit.analysis.selection.dataset import Dataset
 from tracekit.analysis.work.ordered_work import Lane, ordered_work
-from tracekit.model.arrays import with_columns
+from tracekit.model.arrays import numbered, with_columns
 
 _WAITING_ROWS = 1 << 18
 # As many as `report idle --by gap` lists.
 _LISTED_GAPS = 100
 _TABLES = ("swept_devices", "swept_kernels", "swept_gaps")
+_COLLECTIVES = "SELECT hash(name) AS name_key FROM internal.collective_names"
 _PERIODS = """
     SELECT run, device, list(start_ns ORDER BY start_ns, end_ns), list(coalesce(end_ns, {}) ORDER BY start_ns, end_ns)
     FROM internal.{} WHERE device IS NOT NULL GROUP BY run, device"""
@@ -41,6 +42,7 @@ def sweep(dataset: Dataset, name: str, cuts: Sequence[str | None]) -> None:
     """Fill the `swept_` tables under this name; see `define_sweep`."""
     periods = [None if table is None else _load_periods(dataset, table) for table in cuts]
     [(tiny_ns, short_ns)] = dataset.rows("SELECT internal.tiny_launch_ns(), internal.short_gap_ns()")
+    collectives = dataset.table(_COLLECTIVES)["name_key"].to_numpy()
     filters_names = not dataset.has("all names")
     results = _Results(dataset, name)
     lanes: dict[Lane, tuple[list[_Periods], _BusyTimes, _Gaps]] = {}
@@ -49,6 +51,7 @@ def sweep(dataset: Dataset, name: str, cuts: Sequence[str | None]) -> None:
             own_cuts = [_ALL_TIME if by_lane is None else by_lane.get(lane, _NO_TIME) for by_lane in periods]
             lanes[lane] = own_cuts, _BusyTimes(own_cuts[-1]), _Gaps(own_cuts, short_ns, filters_names)
         own_cuts, times, gaps = lanes[lane]
+        work["is_collective"] = np.isin(work["name_key"], collectives)
         work["computes"] = work["is_kernel"] & ~work["is_collective"]
         work["is_tiny"] = work["computes"] & (work["duration_ns"] < tiny_ns)
         cut = work | _cut(work["start_ns"], work["end_ns"], work["is_selected"], own_cuts)
@@ -145,13 +148,13 @@ class _BusyTimes:
 def _kernel_times(cut: Columns) -> Columns:
     """Rows of `swept_kernels`."""
     own = _where(cut, cut["is_kept"] & cut["computes"], "name_key", "is_tiny", "start_ns", "end_ns", "duration_ns")
-    names = pa.array(own["name_key"]).dictionary_encode()
-    group = 2 * np.asarray(names.indices, np.int64) + own["is_tiny"]
-    calls = np.bincount(group, minlength=2 * len(names.dictionary))
+    numbers, names = numbered(own["name_key"])
+    group = 2 * numbers.astype(np.int64) + own["is_tiny"]
+    calls = np.bincount(group, minlength=2 * len(names))
     sums = {"clipped_ns": np.zeros_like(calls), "unclipped_ns": np.zeros_like(calls)}
     np.add.at(sums["clipped_ns"], group, own["end_ns"] - own["start_ns"])
     np.add.at(sums["unclipped_ns"], group, own["duration_ns"])
-    keys = {"name_key": np.asarray(names.dictionary).repeat(2), "is_tiny": np.arange(len(calls)) % 2 == 1}
+    keys = {"name_key": names.repeat(2), "is_tiny": np.arange(len(calls)) % 2 == 1}
     return _where(keys | {"calls": calls} | sums, calls > 0)
 
 
@@ -169,7 +172,7 @@ class _Gaps:
         reach, reads = reaches(own["end_ns"], self._reach_ns), np.r_[self._last_reads, own["reads"]]
         self._reach_ns, self._last_reads = reach[-1], reads[-1]
         start, end = reach[:-1], own["start_ns"]
-        gaps = _cut(start, end, (end > start) & (start > EARLIEST), self._cuts) | {
+        gaps: Columns = _cut(start, end, (end > start) & (start > EARLIEST), self._cuts) | {
             "whole_start_ns": start,
             "whole_end_ns": end,
             "next_id": own["id"],
