@@ -12,6 +12,8 @@ WITH counted AS (
         -- The ends of the intervals that give the fewest accesses for an instruction.
         max(value - coalesce(error, 0)) FILTER (counter = 'global_accesses') AS global_accesses,
         max(value - coalesce(error, 0)) FILTER (counter = 'local_accesses') AS local_accesses,
+        -- Not the writes to device memory, which can be an earlier kernel's that the cache had held.
+        max(value - coalesce(error, 0)) FILTER (counter IN ('l2_bytes', 'memory_read_bytes')) AS moved_bytes,
         nullif(max(value + coalesce(error, 0)) FILTER (counter = 'memory_instructions'), 0) AS memory_instructions
     FROM internal.keyed_counters
     GROUP BY key
@@ -21,15 +23,21 @@ WITH counted AS (
         sum(samples) FILTER (reason = 'active') AS issued,
         -- An EU that issues picks one of its threads, so the others show how many it holds, where the sampler sees them.
         if(issued >= 30 AND sum(samples - stalled_samples) > issued, sum(samples - stalled_samples) / issued, NULL) AS threads_per_eu,
-        sum(samples) FILTER (is_global) AS global_issued, sum(samples) FILTER (is_local) AS local_issued,
+        sum(samples) FILTER (is_issued AND is_global) AS global_issued, sum(samples) FILTER (is_issued AND is_local) AS local_issued,
         -- An instruction needs one access for each 4 bytes that a thread takes. Unknown sizes count as the largest.
-        sum(samples * needed) FILTER (is_global) / if(global_issued >= 30 AND count(access_bytes) > 0, global_issued, NULL) AS global_needed,
-        sum(samples * needed) FILTER (is_local) / if(local_issued >= 30 AND count(access_bytes) > 0, local_issued, NULL) AS local_needed,
-        bool_or(operation = 'matrix') AS has_matrix_code
+        -- If too few were seen to issue, the widest one that was seen at all stands for them.
+        count(access_bytes) > 0 AS knows_sizes,
+        CASE WHEN knows_sizes AND global_issued >= 30 THEN sum(samples * needed) FILTER (is_issued AND is_global) / global_issued
+            WHEN knows_sizes THEN max(needed) FILTER (is_global) END AS global_needed,
+        CASE WHEN knows_sizes AND local_issued >= 30 THEN sum(samples * needed) FILTER (is_issued AND is_local) / local_issued
+            WHEN knows_sizes THEN max(needed) FILTER (is_local) END AS local_needed,
+        -- Each cycle is as likely to be sampled as the one in which an access is issued. This is the interval's low end.
+        sum(samples) FILTER (is_global AND wait IS NOT NULL) / if(knows_sizes, (sqrt(coalesce(global_issued, 0)) + 2) ^ 2, NULL) AS access_cycles,
+        bool_or(operation = 'matrix') AS has_matrix_code, bool_or(operation IN ('async_copy', 'texture')) AS has_other_loads
     FROM (
         SELECT
-            *, reason = 'active' AND regexp_matches(operation, '^(global|private|generic|texture)') AS is_global,
-            reason = 'active' AND regexp_matches(operation, '^(shared|generic|shuffle)') AS is_local,
+            *, reason = 'active' AS is_issued, regexp_matches(operation, '^(global|private|generic|texture)') AS is_global,
+            regexp_matches(operation, '^(shared|generic|shuffle)') AS is_local,
             if(operation = 'shuffle', 1, greatest(coalesce(access_bytes, 16) / 4, 1)) AS needed
         FROM internal.keyed_samples
     )
@@ -69,7 +77,18 @@ SELECT
     memory_instructions * if(memory_issued >= 100, greatest(global_issued / memory_issued, 0.1), 1) AS global_instructions,
     global_accesses / global_instructions AS global_ratio,
     local_accesses / memory_instructions / if(memory_issued >= 100, greatest(local_issued / memory_issued, 0.1), 1) AS local_ratio,
+    -- Each hardware thread's reading of its own index is counted too. Some kinds of load are not, or have no known size.
+    greatest(global_instructions - all_hardware_threads, global_instructions / 2) * lanes * 4 * global_needed AS needed_bytes,
+    if(NOT (has_other_loads OR is_pipelined), moved_bytes / needed_bytes, NULL) AS bytes_ratio,
     group_count * ceil(coalesce(group_size, 1) / lanes) AS hardware_threads,
+    100 * occupancy_pct / nullif(100 - eu_idle_pct, 0) AS resident_pct,
+    -- Whether more threads were launched than run at once. A core has about 64 slots, and a fitted share is a little off.
+    100 * hardware_threads / (64 * core_count)
+        >= 1.5 * coalesce(least(occupancy_limit_pct, 100 * threads_per_eu / 16), resident_pct + 3, 16) AS waits_for_room,
+    -- A core's four or more EUs need about four hardware threads each.
+    hardware_threads < 16 * core_count AND NOT waits_for_room AS has_few_threads,
+    -- The share of the time in which some level of memory holds it up.
+    greatest(stalled, memory_load, core_memory_load) AS in_memory,
     memory_pct IS NULL AND traffic_bytes_per_s IS NOT NULL AS lacks_memory_peak,
     -- A full queue is no latency. Where the accesses were counted, they tell what fills it.
     coalesce(queue_wait >= 0.5, false) AND coalesce(global_ratio, uncoalesced_pct) IS NULL AS is_queued,

@@ -35,6 +35,7 @@ SELECT
     sum(total_ns) / nullif(sum(calls) FILTER (total_ns IS NOT NULL), 0) AS mean_ns,
     -- A hardware thread's work-items. NVIDIA's warp has 32.
     coalesce(max(simd_width), 32) AS lanes, min(spill_bytes) AS spill_bytes,
+    sum(calls * group_count * ceil(group_size / coalesce(simd_width, 32))) AS all_hardware_threads,
     sum(ramp_ns) AS ramp_ns, sum((total_ns - ramp_ns) * unfilled) AS unfilled_ns,
     unnest(arg_max(
         {'group_count': group_count, 'group_size': group_size, 'core_count': core_count},

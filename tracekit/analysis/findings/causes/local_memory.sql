@@ -11,7 +11,7 @@
 SELECT
     *, 100 * private_wait AS wait_pct, 100 * stalled AS stalled_pct,
     coalesce(private_wait >= 0.25, false) AS by_waits, NOT by_waits AS by_size, by_waits AND spill_bytes > 0 AS also_spills,
-    least(stalled * if(by_waits, private_wait, coalesce(load_wait + store_wait, 1)), 1 - coalesce(compute_load, 0)) AS gain
+    least(if(by_waits, in_memory * private_wait, stalled * coalesce(load_wait + store_wait, 1)), 1 - coalesce(compute_load, 0)) AS gain
 FROM facts
 WHERE stalled IS NOT NULL AND (
     by_waits OR (spill_bytes >= 512 AND is_sampled IS NOT true AND stalled >= 0.4 AND coalesce(load_wait + store_wait >= 0.4, true))

@@ -4,7 +4,7 @@
 --   {memory_pct} of its peak bandwidth][lacks_memory_peak?it moves {traffic_bytes_per_s}, where another kernel reaches
 --   {best_bytes_per_s}].
 -- Advice: Keep more loads in flight: [is_narrow?its work-groups of {group_size|thread|threads} leave most lanes empty,
---   so make them larger; ]load several independent values in each thread before using them, or use wider loads.
+--   so make them larger; ][has_few_threads?launch more threads; ]load several independent values in each thread before using them, or use wider loads.
 -- Rank: symptom
 -- Waits: load
 

@@ -8,8 +8,8 @@
 SELECT
     *, coalesce(unfilled_ns >= total_ns / 5 AND coalesce(eu_idle_pct >= 15, true), false)
         OR (core_count IS NULL AND group_count <= 64 AND eu_idle_pct >= 50 AND NOT is_short) AS is_unfilled,
-    -- A core's four or more EUs need about four hardware threads each.
-    is_unfilled IS NOT true AND hardware_threads < 16 * core_count AND knows_limits
+    -- Where the wait is for loads, `memory_latency` says more.
+    is_unfilled IS NOT true AND has_few_threads AND knows_limits AND coalesce(load_wait < 0.7, true)
         AND stalled >= 0.4 AND NOT (at_roof OR is_pipelined OR is_short) AND coalesce(load_wait + dependency_wait >= 0.5, true) AS is_thin,
     if(
         is_unfilled,

@@ -1,9 +1,9 @@
 -- The three kernels on the critical path whose main cause costs most, and the one that takes the most time there.
 --
 -- Finding: kernel
--- Evidence: It takes {path_cost}[hidden? on the critical path][, in {launch_count} {launches} of {mean_ns}][each? per
---   step][besides_tiny?, besides its tiny ones].[ {cause_evidence}][has_gain? A fix would gain about {cost}.][ Look at
---   {place}.][ It is launched from {site}.]
+-- Evidence: It takes {path_cost}[hidden? on the critical path, and more beside other work][, in {launch_count}
+--   {launches} of {mean_ns}][each? per step][besides_tiny?, besides its tiny ones].[ {cause_evidence}][has_gain? A fix
+--   would gain about {cost}.][ Look at {place}.][ It is launched from {site}.]
 -- Advice: {advice_words}
 -- Command: {report}[stepped? --steady]
 
