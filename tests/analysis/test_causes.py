@@ -132,3 +132,22 @@ def test_four_accesses_are_a_fault_only_for_narrow_loads(size, causes, tmp_path)
     }
     run = make_sampled(tmp_path / "run.tk", events, counters, samples, GPU, access_bytes=size)
     assert rows("SELECT list(cause ORDER BY name) FROM report.causes WHERE priority = 1", run) == [(causes,)]
+
+
+@pytest.mark.parametrize(("read_bytes", "cause"), [(128, "memory_roof"), (160, "memory_roof"), (256, "uncoalesced")])
+def test_a_small_stride_shows_in_the_bytes_and_a_misaligned_start_does_not(read_bytes, cause, tmp_path):
+    """Each of 80,000 hardware threads reads its index, and then makes one load that needs 128 bytes."""
+    moved = {"memory_instructions": 160_000, "global_accesses": 160_000, "memory_read_bytes": 80_000 * read_bytes}
+    counters = {"k": QUIET | moved | {"memory_bandwidth_pct": 90}}
+    samples = {"k": [ACTIVE, ("memory", "global_load", 7, 900)]}
+    run = make_sampled(tmp_path / "run.tk", [kernel("k", 0, 10**6, **FULL)], counters, samples, GPU, access_bytes=4)
+    assert rows("SELECT cause FROM report.causes WHERE priority = 1", run) == [(cause,)]
+
+
+def test_scattered_loads_of_few_threads_are_held_back_by_latency(tmp_path):
+    scattered = {"memory_instructions": 100, "global_accesses": 3200}
+    counters = {"k": QUIET | scattered | {"l1_bandwidth_pct": 2, "occupancy_pct": 3}}
+    samples = {"k": [ACTIVE, ("memory", "global_load", 7, 900)]}
+    run = make_sampled(tmp_path / "run.tk", [kernel("k", 0, 10**6, grid_x=200, block_x=32)], counters, samples, GPU)
+    found = rows("SELECT cause, advice LIKE '%launch more threads%' FROM report.causes WHERE priority = 1", run)
+    assert found == [("memory_latency", True)]

@@ -1,4 +1,4 @@
-"""Default recordings of kernels whose faults are known, and of their fixed versions, from an H100."""
+"""Default recordings of kernels whose faults are known, and of their fixed versions, from an H100 and an H200."""
 
 import re
 
@@ -7,12 +7,15 @@ import pytest
 import tracekit
 from tests.support import FIXTURES, ROOT, rows
 
-SOURCE = (ROOT / "benchmarks/nvidia/planted.cu").read_text()
-# Each kernel's cause, and the line that a comment marks with it.
-MARKED = {
-    found[1]: (found[2], SOURCE.count("\n", 0, found.end()) + 1)
-    for found in re.finditer(r"(?s)__global__ void (\w+).*?;  // (\w+)", SOURCE)
-}
+
+def marked(program):
+    """Each kernel's cause, and the line that a comment marks with it."""
+    source = (ROOT / "benchmarks/nvidia" / program).read_text()
+    kernels = re.finditer(r"(?s)__global__ void (?:__launch_bounds__\(.*?\) )?(\w+).*?;  // (\w+)", source)
+    return {found[1]: (found[2], source.count("\n", 0, found.end()) + 1) for found in kernels}
+
+
+MARKED = marked("planted.cu")
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +35,18 @@ def test_each_kernel_gets_its_planted_cause_and_line(planted):
     for name, (cause, line) in MARKED.items():
         assert found[name]["cause"] == cause
         assert abs(found[name]["line"] - line) <= 1, name
+
+
+@pytest.mark.parametrize("fixture", ["nvidia/planted_others.tk", "ncu/planted_others.csv.gz"])
+def test_other_kernels_with_the_same_faults_get_their_causes(fixture):
+    with tracekit.open(FIXTURES / fixture) as trace:
+        found = by_name(trace.sql("FROM report.causes WHERE priority = 1"))
+    wanted = marked("planted_others.cu")
+    assert found.keys() == wanted.keys()
+    for name, row in found.items():
+        cause, line = wanted[name]
+        assert row["cause"] == cause, name
+        assert row["line"] == (line if fixture.endswith(".tk") else None), name
 
 
 def test_the_gains_hold_for_the_fixed_kernels(planted):

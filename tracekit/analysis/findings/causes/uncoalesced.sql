@@ -15,7 +15,7 @@ SELECT
     -- If the L1 cache is the fuller, it already serves the repeats, and device memory will move as much as now.
     memory_load * if(core_memory_load > memory_load, 1, needed) AS memory_left,
     -- While no memory is even half full, a load takes about as long however many bytes it brings.
-    if(load_wait >= 0.7, least(2 * greatest(memory_load, core_memory_load), 1), 1) AS crowding,
+    if(load_wait >= 0.7 AND memory_load + core_memory_load < 1, least(2 * greatest(memory_load, core_memory_load), 1), 1) AS crowding,
     crowding * least(1 - needed, 1 - greatest(compute_load, memory_left, 0), stalled) AS gain
 FROM facts
 WHERE (by_ratio OR unneeded_pct >= 40)
