@@ -7,6 +7,10 @@
 #include <ctime>
 
 __global__ void empty() {}
+// Long enough to get samples of PCs.
+__global__ void busy() {
+    for (long start = clock64(); clock64() - start < 20000;) {}
+}
 __global__ void in_graph() {}
 
 static long now(clockid_t clock) {
@@ -37,7 +41,8 @@ int main(int count, char **arguments) {
             printf("%ld %ld %ld\n", printed = time, launches, now(CLOCK_PROCESS_CPUTIME_ID));
             fflush(stdout);
         }
-        for (int i = 0; i < 1000; i++) empty<<<1, 1, 0, stream>>>();
+        busy<<<64, 128, 0, stream>>>();
+        for (int i = 1; i < 1000; i++) empty<<<1, 1, 0, stream>>>();
         if (!graph && time > start + length / 4) graph = make_graph(stream);
         if (graph) cudaGraphLaunch(graph, stream);
         if (cudaStreamSynchronize(stream)) return 1;

@@ -12,11 +12,14 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
+
+import numpy as np
 
 import tracekit
 from benchmarks.measure import TRACEKIT, argument_parser
+from benchmarks.nvidia.in_turns import Runner, in_turns
 
 HERE = Path(__file__).resolve().parent
 TORCH = [sys.executable, HERE / "launches_torch.py"]
@@ -46,12 +49,13 @@ def fresh(folder, name):
     return Path(tempfile.mkdtemp(dir=folder), name)
 
 
-def record(path):
-    return [*TRACEKIT, "record", "-o", path, "--"]
+def record(path, *options):
+    return [*TRACEKIT, "record", "--force", "-o", path, *options, "--"]
 
 
 def nsys(path, *options):
-    return ["nsys", "profile", "-t", "cuda", *options, "-o", path]
+    """At its cheapest, with no sampling of the CPU."""
+    return ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", *options, "-o", path]
 
 
 def recorded_counts(path):
@@ -103,17 +107,24 @@ def training(folder, program, runs):
 
 
 def loop(folder, program, runs):
-    """Two seconds of a launch-bound model, which is before the first turn of PC sampling."""
-    command, times = [sys.executable, HERE / "models.py", "decode", 2], []
-    for _ in range(runs):
-        ways = [], record(fresh(folder, "run.tk")), nsys(fresh(folder, "run"))
-        times.append([result(*way, *command) / 1000 for way in ways])
-        print("µs a step, plain, recorded and under nsys:", *(f"{us:.0f}" for us in times[-1]), flush=True)
-    plain, ours, theirs = map(statistics.median, zip(*times, strict=True))
-    yield verdict(
-        f"a launch-bound step: {plain:.0f} µs; tracekit adds {ours - plain:.0f} µs, and nsys {theirs - plain:.0f} µs",
-        ours - plain <= MOST_OF_NSYS * (theirs - plain),
-    )
+    """Launch-bound models, in three processes of each kind. Samples of PCs have their own check, in stalls.py."""
+    with ExitStack() as stack:
+
+        def start(prefix):
+            return stack.enter_context(Runner(*prefix, TRACEKIT_CUDA_TURNS="0"))
+
+        # One process can sample the counters, and what that costs falls on all.
+        choices = [], ["--counters", "none"], ["--counters", "none"]
+        kinds = [
+            [start([]) for _ in choices],
+            [start(record(fresh(folder, "run.tk"), *options)) for options in choices],
+            [start(nsys(fresh(folder, "run"))) for _ in choices],
+        ]
+        for model in ("decode", "pointwise"):
+            plain, *profiled = in_turns(kinds, model, 12 * runs) / 1000
+            ours, theirs = np.median(profiled - plain, axis=1)
+            text = f"a step of {model}: {np.median(plain):.0f} µs; tracekit adds {ours:.0f} µs, nsys {theirs:.0f} µs"
+            yield verdict(f"{text}; a ratio of {ours / theirs:.2f}", ours <= MOST_OF_NSYS * theirs)
 
 
 def empty(folder, program, runs, launches=100_000):

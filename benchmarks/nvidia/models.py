@@ -1,8 +1,9 @@
 """Ordinary PyTorch programs with a known bottleneck. Each prints its mean time for a step, in nanoseconds.
 
-    python models.py llama|decode|graph SECONDS
+    python models.py llama|decode|graph|pointwise|empty SECONDS
 
-llama keeps the GPU busy; decode waits for the host; graph is decode replayed as a CUDA graph.
+llama keeps the GPU busy. decode waits for the host, and graph is decode replayed as a CUDA graph.
+pointwise runs only tiny operators, and empty does nothing but launch.
 """
 
 import sys
@@ -52,8 +53,26 @@ def graph():
     return captured.replay
 
 
+def pointwise():
+    values = torch.ones(1024, device="cuda")
+
+    def step():
+        for _ in range(100):
+            (values * 2).relu_()
+
+    return step
+
+
+def empty():
+    def step():
+        for _ in range(300):
+            torch.cuda._sleep(0)
+
+    return step
+
+
 def main():
-    step = {"llama": llama, "decode": decode, "graph": graph}[sys.argv[1]]()
+    step = {model.__name__: model for model in (llama, decode, graph, pointwise, empty)}[sys.argv[1]]()
     for _ in range(WARM_UP_STEPS):
         step()
     torch.cuda.synchronize()

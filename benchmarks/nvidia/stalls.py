@@ -14,8 +14,8 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.measure import TRACEKIT, argument_parser
-from benchmarks.nvidia.launches import HERE, output, result, verdict
+from benchmarks.measure import argument_parser
+from benchmarks.nvidia.launches import HERE, output, record, result, verdict
 
 MODES = ("threads", "flood", "allocations", "graphs", "dependent", "forks", "resets", "large", "exit", "kill")
 MOST_COST_PCT = MOST_DISTORTION_PCT = 3
@@ -31,10 +31,6 @@ def built(folder, name, *options):
     if not (program := folder / name).exists():
         output("nvcc", "-O2", "-arch=native", "-lineinfo", HERE / f"{name}.cu", "-o", program, *options)
     return program
-
-
-def recorder(path, *options):
-    return [*TRACEKIT, "record", "--force", "-o", path, *options, "--"]
 
 
 def stored(path, query):
@@ -54,7 +50,7 @@ def total(path, expression, rows):
 
 def planted(folder, options):
     for name in ("planted", "planted_fixed"):
-        output(*recorder(path := folder / f"{name}.tk"), built(folder, name, "-lcublas"), 3000)
+        output(*record(path := folder / f"{name}.tk"), built(folder, name, "-lcublas"), 3000)
         kernels = total(path, "count(duration_ns)", "events WHERE kind = 'kernel'")
         yield verdict(f"{name}: {kernels} of 30000 launches", kernels == 30000)
     source = (HERE / "planted.cu").read_text().splitlines()
@@ -66,7 +62,7 @@ def planted(folder, options):
 def blocks(folder, options):
     command = built(folder, "launches", "-ldl"), "blocks"
     plain_ns = result(*command)
-    output(*recorder(path := folder / "blocks.tk"), *command)
+    output(*record(path := folder / "blocks.tk"), *command)
     recorded_ns = total(path, "avg(duration_ns)", "events WHERE kind = 'kernel'")
     error = 100 * (recorded_ns / plain_ns - 1)
     text = f"a million blocks: {plain_ns / 1e3:.1f} µs, recorded as {recorded_ns / 1e3:.1f} µs, {error:+.2f}%"
@@ -77,7 +73,7 @@ def safety(folder, options):
     """Each program checks its own results. Those that end early get a longer turn, and end in the middle of it."""
     for mode in options.modes:
         path, early = folder / f"{mode}.tk", mode in ("exit", "kill")
-        command = [*recorder(path), "timeout", 20, built(folder, "turns"), mode, 2.5]
+        command = [*record(path), "timeout", 20, built(folder, "turns"), mode, 2.5]
         environment = os.environ | {"TRACEKIT_CUDA_TURNS": "900" if early else "100"}
         done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
         made = sum(map(int, re.findall(r"launched (\d+)", done.stdout)))
@@ -92,11 +88,11 @@ def safety(folder, options):
 def cost(folder, options):
     for model, seconds in (
         ("llama", options.seconds),
-        ("decode", options.seconds / 10),
-        ("graph", options.seconds / 10),
+        ("decode", options.seconds / 6),
+        ("graph", options.seconds / 6),
     ):
         program, path = [sys.executable, HERE / "models.py", model], folder / f"{model}.tk"
-        plain_ns, recorded_ns = result(*program, seconds / 2), result(*recorder(path), *program, seconds)
+        plain_ns, recorded_ns = result(*program, seconds), result(*record(path), *program, seconds)
         slowdown = 100 * (recorded_ns / plain_ns - 1)
         pauses = [round(ms) for (ms,) in stored(path, "SELECT duration_ns / 1e6 FROM events WHERE kind = 'pause'")]
         text = f"{model} for {seconds:g} s: a step takes {plain_ns / 1e6:.3f} ms, recorded {recorded_ns / 1e6:.3f} ms"
@@ -106,7 +102,7 @@ def cost(folder, options):
 
 
 def triton(folder, options):
-    output(*recorder(path := folder / "triton.tk", "--counters", "stalls"), sys.executable, HERE / "triton_kernels.py")
+    output(*record(path := folder / "triton.tk", "--counters", "stalls"), sys.executable, HERE / "triton_kernels.py")
     hot = {name: (file, line) for name, line, file in stored(path, HOT_LINES)}
     for start in ("gather_sums", "triton_"):
         places = [place for name, place in hot.items() if name.startswith(start)]
