@@ -54,6 +54,20 @@ def test_what_we_know_and_cannot_read_gets_the_export_command(tmp_path, file, gi
     assert command in call("report", "kernels", tmp_path / given, status=2).stderr
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "log",
+    [
+        "No kernels were profiled.",
+        "==7== Profiling application: ./app\r\n==7== Profiling result:\r\nNo kernels were profiled.\r\n",
+        "==PROF== Connected to process 7 (app)\n==WARNING== No kernels were profiled.\n",
+    ],
+)
+def test_a_log_of_a_run_with_no_kernels_names_that_cause(tmp_path, log, encoding):
+    (tmp_path / "run.csv").write_text(log, encoding)
+    assert "run.csv: holds no kernels" in call("report", "kernels", tmp_path / "run.csv", status=2).stderr
+
+
 def test_a_gate_does_not_pass_with_a_rank_missing(tmp_path):
     for side in ("base", "new"):
         (tmp_path / side).mkdir()
