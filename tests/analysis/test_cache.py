@@ -65,6 +65,17 @@ def test_a_view_that_the_user_replaced_is_not_remembered(folder):
     assert not folder.exists()
 
 
+def test_a_rebuilt_library_is_another_version(tmp_path, monkeypatch):
+    """A command may run between a change of the C and its build."""
+    library = tmp_path / "native/lib/libtracekit_fit.so"
+    library.parent.mkdir(parents=True)
+    library.write_text("old")
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "analysis/engine/cache.py"))
+    before = cache._version.__wrapped__()
+    library.write_text("rebuilt")
+    assert cache._version.__wrapped__() != before
+
+
 def test_a_damaged_result_is_computed_again(folder):
     right = answer("transfers")
     [file] = folder.iterdir()

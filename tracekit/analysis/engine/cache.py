@@ -49,7 +49,7 @@ def _version() -> object:
     package = Path(__file__).parents[2]
     files = [
         os.stat(os.path.join(folder, name))  # noqa: PTH116, PTH118, as Path takes three times as long
-        for subject in ("analysis", "model", "native/fit")
+        for subject in ("analysis", "model", "native/lib")
         for folder, _, names in os.walk(package / subject)
         for name in names
         if not name.endswith(".pyc")
