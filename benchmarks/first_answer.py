@@ -1,6 +1,6 @@
 """`report summary` against `report kernels` at each size: with an empty cache, and when asked again.
 
-    python -m benchmarks.first_answer [--sizes 1000,100000,...]
+    python -m benchmarks.first_answer [--sizes 1000,100000,...] [--shapes sampled,steps,...]
 
 The targets are at most four times as long, in 1.5 GB.
 """
@@ -24,9 +24,10 @@ def first_and_again(report, run):
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--sizes", default="1000,100000,1000000,10000000")
-    missed = []
-    for size in map(int, parser.parse_args().sizes.split(",")):
-        for shape in ("sampled", "steps"):
+    parser.add_argument("--shapes", default="sampled,steps", help=f"any of: {', '.join(SHAPES)}")
+    options, missed = parser.parse_args(), []
+    for size in map(int, options.sizes.split(",")):
+        for shape in options.shapes.split(","):
             with tempfile.TemporaryDirectory() as folder:
                 SHAPES[shape](run := Path(folder, "run.tk"), size)
                 costs = [first_and_again(report, run) for report in ("kernels", "summary")]
