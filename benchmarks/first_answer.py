@@ -2,7 +2,7 @@
 
     python -m benchmarks.first_answer [--sizes 1000,100000,...] [--shapes sampled,steps,...]
 
-The targets are at most four times as long, in 1.5 GB.
+The targets are at most four times as long, in 1.5 GB. The reports take turns, and each one's median of three counts.
 """
 
 import os
@@ -21,6 +21,12 @@ def first_and_again(report, run):
         return [measure([*TRACEKIT, "report", report, run], env=os.environ | {"TRACEKIT_CACHE": cache}) for _ in "12"]
 
 
+def median_costs(run):
+    """The first and the second answer of `kernels`, and those of `summary`."""
+    turns = [[first_and_again(report, run) for report in ("kernels", "summary")] for _ in range(3)]
+    return [[sorted(costs)[1] for costs in zip(*own, strict=True)] for own in zip(*turns, strict=True)]
+
+
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--sizes", default="1000,100000,1000000,10000000")
@@ -30,7 +36,7 @@ def main():
         for shape in options.shapes.split(","):
             with tempfile.TemporaryDirectory() as folder:
                 SHAPES[shape](run := Path(folder, "run.tk"), size)
-                costs = [first_and_again(report, run) for report in ("kernels", "summary")]
+                costs = median_costs(run)
             for when, kernels, summary in zip(("first", "again"), *costs, strict=True):
                 ratio, case = summary.seconds / kernels.seconds, f"{size:,} launches, {shape}, {when}"
                 print(
