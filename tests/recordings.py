@@ -26,7 +26,7 @@ def make(path, events=(), samples=(), figures=(), devices=({},), diagnostics=(),
     with PartWriter(path / "part-0", PartInfo(path.stem, **info)) as part:
         for number, facts in enumerate(devices):
             part.add("devices", **{"id": number, "index": number, **facts})
-        for track in sorted({row["track"] for row in events}):
+        for track in sorted({row["track"] for row in events} - {None}):
             if track >= HOST:
                 part.add("tracks", id=track, kind="thread", pid=1, tid=track - HOST + 1)
             else:

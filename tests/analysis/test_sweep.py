@@ -107,3 +107,11 @@ def test_runs_that_share_a_clock_do_not_hide_each_others_time(tmp_path):
     query = "SELECT time_ns FROM report.summary WHERE finding = 'copies'"
     one, other = make(tmp_path / "one.tk", events), make(tmp_path / "other.tk", late)
     assert rows(query, one) == rows(query, one, other) == [(50_000,)]
+
+
+def test_work_on_no_track_is_in_no_rank(tmp_path):
+    run = make(tmp_path / "run.tk", [kernel("k", 0, 5), kernel("k", 10, 7) | {"track": None}], rank=1)
+    query = "SELECT device, busy_ns FROM report.utilization ORDER BY device"
+    assert rows(query, run) == [(0, 5), (None, 7)]
+    with tracekit.open(run, rank=1) as trace:
+        assert trace.sql(query).to_pylist() == [{"device": 0, "busy_ns": 5}]

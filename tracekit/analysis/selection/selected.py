@@ -21,6 +21,7 @@ def definitions(filters: Filters, on_place: Callable[[], list[str]]) -> dict[str
         on_tracks, on_devices = [], []
         if on_place():
             on_tracks = [unless("id NOT IN (SELECT id FROM internal.selected_tracks)")]
+            on_tracks += ["track IS NOT NULL"] * bool(filters.ranks)
             on_devices = [
                 unless("device NOT IN (SELECT device FROM internal.selected_tracks WHERE device IS NOT NULL)")
             ]
