@@ -165,13 +165,15 @@ def test_commands_keep_their_order_as_windows_open_and_close(runtime, request, t
     assert 0 < timed <= recorded < 4500
 
 
-@pytest.mark.parametrize(("name", "launches"), [("NVIDIA CUDA", "+-+-++++"), ("Another", "+++++++-")])
-def test_profiling_is_off_between_windows_where_the_driver_allows(name, launches, pocl, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "launches", "timed"), [("NVIDIA CUDA", "+-+-+++-+++", 5), ("Another", "++++++++++-", 4)]
+)
+def test_profiling_is_off_between_windows_where_the_driver_allows(name, launches, timed, pocl, tmp_path):
     below = gcc(tmp_path / "below.so", PROGRAMS / "switchable.c", "-shared", "-fPIC", f'-DPLATFORM="{name}"')
     program = gcc(tmp_path / "windows", PROGRAMS / "windows.c", "-lOpenCL")
     spool, printed = record(tmp_path, [program], pocl, layer=f"{below}:{library_path('opencl')}")
+    assert rows("SELECT count(*), count(duration_ns) FROM kernels", spool) == [(5, timed)]
     assert printed == launches
-    assert rows("SELECT count(*) FROM kernels", spool) == [(4,)]
 
 
 @pytest.mark.parametrize("runtime", ["pocl", "intel"])

@@ -28,6 +28,14 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     return next->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, list, event);
 }
 
+/* By the specification, a queue without profiling gives no times, whenever the command was made. */
+static cl_int times(cl_event event, cl_uint what, size_t size, void *value, size_t *size_out) {
+    cl_command_queue queue;
+    next->clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof queue, &queue, NULL);
+    if (queue == switched_off) return CL_PROFILING_INFO_NOT_AVAILABLE;
+    return next->clGetEventProfilingInfo(event, what, size, value, size_out);
+}
+
 cl_int clGetLayerInfo(cl_layer_info what, size_t size, void *value, size_t *size_out) {
     if (what != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
     if (value) *(cl_uint *)value = CL_LAYER_API_VERSION_100;
@@ -40,6 +48,7 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_o
     ours.clGetPlatformInfo = platform_info;
     ours.clSetCommandQueueProperty = set_property;
     ours.clEnqueueNDRangeKernel = launch;
+    ours.clGetEventProfilingInfo = times;
     *count_out = count;
     *table = &ours;
     return CL_SUCCESS;

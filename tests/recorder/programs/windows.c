@@ -12,6 +12,9 @@ static struct control {
 } *control;
 static const struct control OPEN = {1, INT64_MAX, 0, 0}, CLOSED = {1, 2, 0, 1};
 static cl_kernel empty;
+static _Atomic int has_ended;
+
+static void note_end(cl_event event, cl_int status, void *unused) { has_ended = 1; }
 
 /* Whether the program sees its times. */
 static int launch(cl_command_queue queue, struct control state) {
@@ -31,6 +34,19 @@ int main(void) {
     cl_command_queue plain = clCreateCommandQueue(target.context, target.device, 0, NULL);
     assert(!launch(plain, OPEN) && !launch(plain, CLOSED) && !launch(plain, OPEN) && !launch(plain, CLOSED));
     assert(launch(clCreateCommandQueue(target.context, target.device, CL_QUEUE_PROFILING_ENABLE, NULL), CLOSED));
+
+    /* A window's launch ends only after the window, and after another launch. */
+    cl_event gate = clCreateUserEvent(target.context, NULL), late;
+    *control = OPEN;
+    CHECK(clEnqueueNDRangeKernel(plain, empty, 1, NULL, &(size_t){1}, NULL, 1, &gate, &late));
+    *control = CLOSED;
+    CHECK(clEnqueueNDRangeKernel(plain, empty, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL));
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(clFlush(plain));
+    /* Unlike a wait, this does not make the layer read the times. */
+    CHECK(clSetEventCallback(late, CL_COMPLETE, note_end, NULL));
+    while (!has_ended) {}
+    assert(!launch(plain, CLOSED));
 
     assert(!launch(plain, OPEN));
     cl_command_queue_properties before;

@@ -139,6 +139,11 @@ static void collect(struct backlog *backlog, enum depth depth) {
     collecting--;
 }
 
+bool backlog_drain(struct backlog *backlog) {
+    if (!is_idle(backlog)) collect(backlog, ROUTINE);
+    return is_idle(backlog);
+}
+
 /* The program may die as soon as its wait returns, so another thread's collection gets time to end. */
 static void await_collector(struct backlog *backlog) {
     if (!backlog->requests || collecting) return;

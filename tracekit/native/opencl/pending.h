@@ -28,6 +28,9 @@ struct backlog {
 /* Take over the command's event and slot. */
 void backlog_add(struct backlog *backlog, struct pending command);
 
+/* Record the commands that have ended. Whether that leaves none. */
+bool backlog_drain(struct backlog *backlog);
+
 /* Record the commands that have ended, with no wait for a device. Unless `thorough`, stop where the rest have
  * likely not. */
 void collect_all(bool thorough);

@@ -31,8 +31,9 @@ static void switch_profiling(const dispatch *next, cl_command_queue handle, stru
 
 void rest_queue_profiling(const dispatch *next, cl_command_queue handle) {
     struct queue *queue = known_queue(handle);
-    if (queue && !queue->is_profiling_off && is_ours_to_switch(queue) && is_clear_of_window())
-        switch_profiling(next, handle, queue, false);
+    if (!queue || queue->is_profiling_off || !is_ours_to_switch(queue) || !is_clear_of_window()) return;
+    /* A queue without profiling need not give the times of its earlier commands. */
+    if (backlog_drain(&queue->backlog)) switch_profiling(next, handle, queue, false);
 }
 
 void resume_profiling(const dispatch *next, cl_command_queue handle, struct queue *queue) {
