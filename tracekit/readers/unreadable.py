@@ -5,7 +5,6 @@ from pathlib import Path
 
 from tracekit import system
 from tracekit.readers.source import Source
-from tracekit.readers.text.lines import head
 
 # By the file's suffix: what it is, and the command.
 _KNOWN = {
@@ -21,6 +20,9 @@ def check_file(source: Source) -> None:
     for what, command in filter(None, map(_KNOWN.get, Path(source.name).suffixes)):
         hint = f"open what this writes instead: {command.format(system.quote(source.name))}"
         raise source.error(f"{what}, which tracekit cannot read", hint)
+    # The text readers are slow to import, and a report on a recording needs none.
+    from tracekit.readers.text.lines import head
+
     if _NO_KERNELS.search(head(source)):
         hint = "check that the program launches kernels and ends normally, and that the profiler supports its GPU"
         raise source.error('holds no kernels: the profiler that wrote it says "No kernels were profiled"', hint)
