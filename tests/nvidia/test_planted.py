@@ -6,6 +6,7 @@ import pytest
 
 import tracekit
 from tests.support import FIXTURES, ROOT, rows
+from tracekit.analysis.counters.main_counters import tier
 
 
 def marked(program):
@@ -76,3 +77,12 @@ def test_pc_samples_alone_give_the_shares_that_the_counters_give(planted):
         SELECT abs(s.eu_stall_pct - k.eu_stall_pct) <= s.eu_stall_error_pct + k.eu_stall_error_pct AS agrees
         FROM internal.sampled_states s JOIN internal.kernel_states k USING (key)"""
     assert planted.sql(query)["agrees"].to_pylist() == [True] * 10
+
+
+def test_the_causes_read_only_counters_that_are_fitted_for_them(planted):
+    """Any other would count only after some earlier query had fitted it."""
+    files = [*(ROOT / "tracekit/analysis/findings").glob("*.sql"), ROOT / "tracekit/analysis/counters/kernel_waits.sql"]
+    named = {name for file in files for name in re.findall(r"'(\w+)'", file.read_text())}
+    read = named & set(planted.sql("SELECT DISTINCT counter FROM samples")["counter"].to_pylist())
+    assert "memory_instructions" in read
+    assert [name for name in read if tier(name) == "others"] == []

@@ -13,7 +13,7 @@ WITH counted AS (
         max(value - coalesce(error, 0)) FILTER (counter = 'global_accesses') AS global_accesses,
         max(value - coalesce(error, 0)) FILTER (counter = 'local_accesses') AS local_accesses,
         -- Not the writes to device memory, which can be an earlier kernel's that the cache had held.
-        max(value - coalesce(error, 0)) FILTER (counter IN ('l2_bytes', 'memory_read_bytes')) AS moved_bytes,
+        max(value - coalesce(error, 0)) FILTER (counter = 'memory_read_bytes') AS read_bytes,
         nullif(max(value + coalesce(error, 0)) FILTER (counter = 'memory_instructions'), 0) AS memory_instructions
     FROM internal.keyed_counters
     GROUP BY key
@@ -79,7 +79,7 @@ SELECT
     local_accesses / memory_instructions / if(memory_issued >= 100, greatest(local_issued / memory_issued, 0.1), 1) AS local_ratio,
     -- Each hardware thread's reading of its own index is counted too. Some kinds of load are not, or have no known size.
     greatest(global_instructions - all_hardware_threads, global_instructions / 2) * lanes * 4 * global_needed AS needed_bytes,
-    if(NOT (has_other_loads OR is_pipelined), moved_bytes / needed_bytes, NULL) AS bytes_ratio,
+    if(NOT (has_other_loads OR is_pipelined), read_bytes / needed_bytes, NULL) AS bytes_ratio,
     group_count * ceil(coalesce(group_size, 1) / lanes) AS hardware_threads,
     100 * occupancy_pct / nullif(100 - eu_idle_pct, 0) AS resident_pct,
     -- Whether more threads were launched than run at once. A core has about 64 slots, and a fitted share is a little off.
