@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-SLICE_SECONDS = 0.025
+SLICE_NS = 25_000_000
 
 
 class Runner:
@@ -26,9 +26,9 @@ class Runner:
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=os.environ | variables
             )
 
-    def step_ns(self, model, seconds=SLICE_SECONDS):
+    def step_ns(self, model):
         self._connection = self._connection or self._listener.accept()
-        self._connection.send((model, seconds))
+        self._connection.send(model)
         return self._connection.recv()
 
     def __enter__(self):
@@ -60,11 +60,11 @@ def serve(address):
     with Client(address) as connection:
         while True:
             try:
-                model, seconds = connection.recv()
+                model = connection.recv()
             except EOFError:
                 return
             ends = [time.perf_counter_ns()]
-            while len(ends) < 3 or ends[-1] - ends[0] < seconds * 1e9:
+            while len(ends) < 3 or ends[-1] - ends[0] < SLICE_NS:
                 steps[model]()
                 torch.cuda.synchronize()
                 ends.append(time.perf_counter_ns())

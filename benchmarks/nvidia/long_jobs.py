@@ -2,7 +2,8 @@
 
     python -m benchmarks.nvidia.long_jobs [windows] [between] [last] [--keep FOLDER]
 
-windows  Each window must hold its launches and counters, and the second its samples of PCs too.
+windows  Each window must hold its launches and counters, and the second its samples of PCs too. Between windows,
+         a launch of the bare C loop may take 2% longer than unrecorded.
 between  After a window, a step of a launch-bound model may take 2% longer than unrecorded.
 last     After a kill, the recording must hold the last stretch with its counters.
 """
@@ -10,6 +11,7 @@ last     After a kill, the recording must hold the last stretch with its counter
 import os
 import shlex
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,6 +26,7 @@ from benchmarks.long_jobs import MOST_SLOWDOWN_PCT
 from benchmarks.measure import argument_parser
 from benchmarks.nvidia.in_turns import Runner, in_turns
 from benchmarks.nvidia.launches import HERE, record, verdict
+from benchmarks.opencl import printed_rows
 from tracekit.model import recording
 
 SECOND_NS = 10**9
@@ -45,7 +48,13 @@ def run(*command, status=0, **variables):
     print(*(line for line in done.stderr.splitlines() if line.startswith(("warning", "error"))), sep="\n", end="")
     if done.returncode != status:
         sys.exit(f"{command[0]} ended with {done.returncode}:\n{done.stderr}")
-    return np.loadtxt(done.stdout.splitlines(), np.int64)
+    return printed_rows(done.stdout)
+
+
+def launch_ns(rows, from_ns=0, until_ns=2**63 - 1):
+    """The median over tenths of a second."""
+    steps = np.diff(rows[(rows[:, 0] >= from_ns) & (rows[:, 0] <= until_ns)], axis=0)
+    return float(np.median(steps[:, 0] / steps[:, 1]))
 
 
 def kept_ns(path):
@@ -63,9 +72,27 @@ def holds_its_work(path, seconds, has_turn=False):
 
 
 def check_windows(loop, folder):
-    output, options = folder / "windows.tk", ["--delay", "2s", "--every", "9s", "--duration", "3s"]
-    run(*record(output, *options), *loop, 16, TRACEKIT_CUDA_TURNS="1500")
-    return all([holds_its_work(output / "window-0.tk", 3), holds_its_work(output / "window-1.tk", 3, has_turn=True)])
+    output = folder / "windows.tk"
+    before = launch_ns(run(*loop, 1))
+    options = ["--delay", "2s", "--every", "9s", "--duration", "3s"]
+    # The second window has a turn of PC sampling.
+    rows = run(*record(output, *options), *loop, 16, TRACEKIT_CUDA_TURNS="1500")
+    after = launch_ns(run(*loop, 1))
+    windows, plain = [output / f"window-{number}.tk" for number in range(2)], statistics.mean([before, after])
+    print(f"\nunrecorded, a launch takes {before:.0f} ns before and {after:.0f} ns after")
+    starts = range(int(rows[0, 0]), int(rows[-1, 0]) - SECOND_NS // 2, SECOND_NS)
+    print("recorded, by the second:", *(f"{launch_ns(rows, start, start + SECOND_NS):.0f}" for start in starts))
+    met = []
+    for window in windows:
+        from_ns, until_ns = kept_ns(window)
+        inside, between = (
+            launch_ns(rows, from_ns, until_ns),
+            launch_ns(rows, until_ns + SECOND_NS, until_ns + 4 * SECOND_NS),
+        )
+        added_pct = 100 * (between / plain - 1)
+        text = f"a launch takes {inside:.0f} ns in {window.name}, and {between:.0f} ns ({added_pct:+.1f}%) after it"
+        met += [verdict(text, added_pct <= MOST_SLOWDOWN_PCT), holds_its_work(window, 3, has_turn=window == windows[1])]
+    return all(met)
 
 
 def check_between(loop, folder):
